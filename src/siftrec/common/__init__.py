@@ -1,0 +1,1 @@
+"""What every layer needs: errors, options, randomness, files, memory and the terminal."""

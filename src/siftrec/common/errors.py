@@ -1,0 +1,18 @@
+"""The errors that a user can act on."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SiftrecError(ValueError):
+    """Bad input. The message names the cause and the cure; the command line prints only that."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> SiftrecError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    known = list(known)
+    nearest = get_close_matches(name.lower(), known, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return SiftrecError(
+        f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known) or 'none'}."
+    )

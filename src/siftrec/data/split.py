@@ -1,0 +1,70 @@
+"""A data set divided into training, validation and test rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from siftrec.data.interactions import ROW_FIELDS, Interactions
+
+Protocol = Literal["strict", "published"]
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """A split as one protocol uses it. Test rows may name users and items that have no table row."""
+
+    train: Interactions
+    valid: Interactions
+    test: Interactions
+    """Noisy rows too. The targets are those that `test.clean` does not rule out."""
+    serves_popular: bool
+    """Whether a user with no training row is given the most popular items."""
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The three parts, and the ids that their numbers stand for.
+
+    Ids found in train or validation are numbered first, so test rows cannot change those numbers.
+    Within each group users are in the order of their text, and items in the order of a fixed hash
+    of it, which makes "the lower number wins" a fair way to break tied scores.
+
+    Train and validation never repeat a pair. Only a ready-made split can have parts that overlap,
+    or test rows that repeat; `under` says what becomes of those.
+    """
+
+    name: str
+    train: Interactions
+    valid: Interactions
+    test: Interactions
+    user_ids: np.ndarray
+    item_ids: np.ndarray
+    strategy: str
+    notes: tuple[str, ...] = ()
+    """How the data was read: the columns used, and every row dropped or merged."""
+    files: tuple[Path, ...] = ()
+
+    def under(self, protocol: Protocol) -> Parts:
+        """`strict` drops targets that cannot be hit; `published` counts them, as the paper does."""
+        if protocol == "published":
+            return Parts(self.train, self.valid, self.test, serves_popular=False)
+        known = self.train.union(self.valid)
+        size = int(known.users.max()) + 1, int(known.items.max()) + 1
+        valid = self.valid.take(~self.valid.within(self.train))
+        test = self.test.take(~self.test.within(known)).distinct()
+        return Parts(self.train.resized(*size), valid.resized(*size), test, serves_popular=True)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of every row, which changes whenever a result could."""
+        digest = sha256()
+        for part in (self.train, self.valid, self.test):
+            for name in ROW_FIELDS:
+                if (column := getattr(part, name)) is not None:
+                    digest.update(f"{name} {len(column)}".encode())
+                    digest.update(np.ascontiguousarray(column).data)
+        return digest.hexdigest()

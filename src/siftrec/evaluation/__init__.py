@@ -1,0 +1,1 @@
+"""Top-k ranking, metrics and the statistics that compare them."""

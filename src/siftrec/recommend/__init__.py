@@ -1,0 +1,1 @@
+"""A model to ship: fitting it, saving it and asking it."""

@@ -1,0 +1,1 @@
+"""A study as sentences, tables, charts and one HTML page."""

@@ -1,0 +1,1 @@
+"""The one training loop, the rules that choose its epoch, and tuning."""
