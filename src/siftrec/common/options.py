@@ -1,4 +1,4 @@
-"""Options are declared once, as typed fields. Flags, help, tuning and saved files derive from them."""
+"""Options are declared once, as typed fields. Flags, help and tuning derive from them."""
 
 from dataclasses import dataclass
 from typing import Any, Self

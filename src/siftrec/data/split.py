@@ -15,7 +15,7 @@ Protocol = Literal["strict", "published"]
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """A split as one protocol uses it. Test rows may name users and items that have no table row."""
+    """A split as one protocol uses it. Test may name users and items that have no table row."""
 
     train: Interactions
     valid: Interactions
