@@ -1,0 +1,199 @@
+"""What in a split could make its results mislead."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from siftrec.common.randomness import stream
+from siftrec.data.interactions import Interactions
+from siftrec.data.split import Protocol, Split
+from siftrec.data.strategies import ENOUGH_TEST_USERS
+from siftrec.data.wording import counted
+
+Level = Literal["warning", "info"]
+
+# A finding about a share of the test users or targets is a warning from this share up.
+NOTABLE_SHARE = 0.1
+# The top hundredth of the items holding this share of the training rows is a warning.
+CONCENTRATED = 0.3
+# So is this share of the validation rows moving to other items, beyond what chance would move.
+DRIFTED = 0.2
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    level: Level
+    message: str
+    count: int | None = None
+    share: float | None = None
+
+
+def summary(split: Split) -> dict[str, Any]:
+    """The size of a split, and the share of each part that fails `--clean`."""
+    parts = _parts(split)
+    return {
+        "name": split.name,
+        "users": len(split.user_ids),
+        "items": len(split.item_ids),
+        "interactions": sum(len(part) for part in parts.values()),
+        "strategy": split.strategy,
+        "rows": {name: len(part) for name, part in parts.items()},
+        "noise_rate": {name: _noise_rate(part) for name, part in parts.items()},
+    }
+
+
+def audit(split: Split, protocol: Protocol = "strict") -> list[Finding]:
+    """Findings about the split as `protocol` would use it, warnings first."""
+    scored = _targets(split.under(protocol).test)
+    findings = [
+        *_overlaps(split, protocol),
+        *_test_users(split, scored, protocol),
+        *_cold_items(split, scored, protocol),
+        *_noise(split),
+        *_concentration(split.train),
+        *_drift(split.train, split.valid),
+        *_strategy(split),
+    ]
+    return sorted(findings, key=lambda finding: finding.level != "warning")
+
+
+def _parts(split: Split) -> dict[str, Interactions]:
+    return {"train": split.train, "valid": split.valid, "test": split.test}
+
+
+def _targets(test: Interactions) -> Interactions:
+    return test if test.clean is None else test.take(test.clean)
+
+
+def _noise_rate(part: Interactions) -> float | None:
+    return None if part.clean is None else float(1 - part.clean.mean())
+
+
+def _level(share: float, threshold: float = NOTABLE_SHARE) -> Level:
+    return "warning" if share >= threshold else "info"
+
+
+def _portion(
+    kind: str, marked: np.ndarray, noun: str, consequence: str, level: Level | None = None
+) -> Iterator[Finding]:
+    """A finding about the marked share of something, if any is marked."""
+    if count := int(marked.sum()):
+        share = count / len(marked)
+        message = f"{count:,} of {counted(len(marked), noun)} ({share:.1%}) {consequence}"
+        yield Finding(kind, level or _level(share), message, count, share)
+
+
+def _overlaps(split: Split, protocol: Protocol) -> Iterator[Finding]:
+    targets, is_strict = _targets(split.test), protocol == "strict"
+    pairs = targets.distinct()
+    fate = "They are dropped." if is_strict else "They count as misses, which lowers every score."
+    for kind, part, name in (("valid", split.valid, "validation"), ("train", split.train, "train")):
+        consequence = f"are also in {name}, so they are masked and can never be hit. {fate}"
+        yield from _portion(
+            f"test-in-{kind}", pairs.within(part), "test pair", consequence, "warning"
+        )
+    fate = "They are dropped." if is_strict else "They are kept, and reward memorising."
+    yield from _portion(
+        "valid-in-train",
+        split.valid.within(split.train),
+        "validation pair",
+        f"are also in train. {fate}",
+        "warning",
+    )
+    fate = "They are dropped." if is_strict else "Each counts as a target, which lowers recall."
+    repeats = np.diff(targets.pairs, prepend=-1) == 0
+    yield from _portion(
+        "repeated-targets", repeats, "test row", f"repeat a pair. {fate}", "warning"
+    )
+
+
+def _test_users(split: Split, scored: Interactions, protocol: Protocol) -> Iterator[Finding]:
+    is_scored = scored.user_counts > 0
+    yield from _portion(
+        "users-without-targets",
+        ~is_scored[split.test.user_counts > 0],
+        "test user",
+        "have only noisy or dropped test rows, and are not scored.",
+        "info",
+    )
+    fate = (
+        "Every model gives them the most popular items, which narrows the gaps between models."
+        if protocol == "strict"
+        else "They are ranked by untrained weights."
+    )
+    is_cold = split.train.user_counts[is_scored] == 0
+    yield from _portion("cold-users", is_cold, "scored user", f"have no training row. {fate}")
+    if (count := int(is_scored.sum())) < ENOUGH_TEST_USERS:
+        message = f"With {counted(count, 'test user')} to score, small differences will be chance."
+        yield Finding("few-test-users", "warning", message, count)
+
+
+def _cold_items(split: Split, scored: Interactions, protocol: Protocol) -> Iterator[Finding]:
+    yield from _portion(
+        "cold-items",
+        split.train.item_counts[scored.items] == 0,
+        "test target",
+        "are items with no training row. No model can learn them, and they count as misses"
+        + (
+            " unless hit by chance."
+            if protocol == "published"
+            else " if validation lacks them too."
+        ),
+    )
+
+
+def _noise(split: Split) -> Iterator[Finding]:
+    rates = {name: _noise_rate(part) for name, part in _parts(split).items()}
+    known = ", ".join(f"{rate:.1%} of {name}" for name, rate in rates.items() if rate is not None)
+    if known:
+        message = f"Rows that fail --clean: {known}. They are trained on, but are not test targets."
+        yield Finding("noise", "info", message, share=rates["train"])
+    elif split.strategy != "ready-made":
+        message = "Without --clean every test row is a target, so predicting noise is rewarded too."
+        yield Finding("noise", "info", message)
+
+
+def _concentration(train: Interactions) -> Iterator[Finding]:
+    counts = np.sort(train.item_counts[train.item_counts > 0])[::-1]
+    if top := len(counts) // 100:
+        share = float(counts[:top].sum() / len(train))
+        level = _level(share, CONCENTRATED)
+        message = f"The top 1% of items ({top:,}) hold {share:.1%} of the training rows."
+        consequence = " Popularity will be hard to beat." if level == "warning" else ""
+        yield Finding("concentration", level, message + consequence, top, share)
+
+
+def _drift(train: Interactions, valid: Interactions) -> Iterator[Finding]:
+    """The total variation between the parts' item shares, less that of a random division.
+
+    Chance alone sets sparse parts far apart, so the raw distance would warn of every small log.
+    """
+    both = train.item_counts + valid.item_counts
+
+    def distance(held_out: np.ndarray) -> float:
+        return np.abs(held_out / len(valid) - (both - held_out) / len(train)).sum() / 2
+
+    by_chance = stream("audit", "drift").multivariate_hypergeometric(both, len(valid))
+    share = float(max(distance(valid.item_counts) - distance(by_chance), 0))
+    level = _level(share, DRIFTED)
+    message = (
+        f"From train to validation, {share:.1%} of the rows move to other items, beyond chance."
+    )
+    consequence = (
+        " Popularity drifts, so compare with the model `recent`." if level == "warning" else ""
+    )
+    yield Finding("drift", level, message + consequence, share=share)
+
+
+def _strategy(split: Split) -> Iterator[Finding]:
+    if split.strategy in ("temporal", "last"):
+        yield Finding(
+            "strategy",
+            "info",
+            f"The split is {split.strategy}: in time within each user. Training sees other users' "
+            "later rows, so scores can be higher than in deployment. The default is global-time "
+            f"only where that leaves {ENOUGH_TEST_USERS} test users with a history.",
+        )

@@ -1,0 +1,30 @@
+"""The largest input that is read. Anything larger is refused before it fills the memory."""
+
+from pathlib import Path
+
+from siftrec.common import memory
+from siftrec.common.errors import SiftrecError
+
+MAX_ROWS = 100_000_000
+MAX_LINE = 1_000_000
+MAX_UNPACKED = 16_000_000_000
+# Logs pack to a fifth or so of their size. Only a damaged or hostile archive comes near this.
+MAX_EXPANSION = 200
+ANY_EXPANSION_UP_TO = 100_000_000
+# The peak of merging, splitting and numbering, beside the cells themselves.
+BYTES_PER_ROW = 150
+
+
+def check_rows(rows: int, source: str) -> None:
+    if rows > MAX_ROWS:
+        raise SiftrecError(f"{source} has more than the limit of {MAX_ROWS:,} rows. Use a sample.")
+    memory.require(rows * BYTES_PER_ROW, f"Loading {rows:,} or more rows of {source}")
+
+
+def check_unpacked(size: int, path: Path) -> None:
+    limit = min(MAX_UNPACKED, max(ANY_EXPANSION_UP_TO, MAX_EXPANSION * path.stat().st_size))
+    if size > limit:
+        raise SiftrecError(
+            f"{path} unpacks to more than {limit / 1e6:,.0f} MB. The limit is {MAX_EXPANSION} "
+            f"times a file's own size, and {MAX_UNPACKED / 1e9:.0f} GB in all."
+        )

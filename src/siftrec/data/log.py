@@ -1,0 +1,128 @@
+"""From tables to logs: for each row a user, an item, and any signal, time and clean mark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from siftrec.common.errors import SiftrecError
+from siftrec.data.condition import Condition
+from siftrec.data.interactions import Mask
+from siftrec.data.options import DataOptions
+from siftrec.data.roles import ITEM, SIGNAL, TIME, USER
+from siftrec.data.tables.columns import Column, plain
+from siftrec.data.tables.ids import id_cells
+from siftrec.data.tables.numbers import holds_numbers, numbers
+from siftrec.data.tables.reading import read_table
+from siftrec.data.tables.table import Table, matches
+from siftrec.data.tables.times import seconds
+from siftrec.data.wording import counted, quoted
+
+TOTAL = r"(grand |sub-?)?totals?:?|total .*|sum:?|summe:?|gesamt:?"
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Rows as they were read: in the source's order, with repeats, under the source's ids."""
+
+    users: pa.ChunkedArray
+    items: pa.ChunkedArray
+    signal: np.ndarray | None
+    times: np.ndarray | None
+    clean: Mask | None
+    notes: tuple[str, ...]
+
+
+def read_logs(sources: Sequence[Any], options: DataOptions) -> list[Log]:
+    """A log for each source. `--clean` is judged on all together, as a part may lack its column."""
+    condition = Condition.parse(options.clean) if options.clean is not None else None
+    wanted = _wanted(options, condition)
+    tables = [_with_ids(read_table(source, wanted, options), options) for source in sources]
+    if condition is None:
+        return [_log(table, None, options) for table in tables]
+    role = "clean" if any(column.role == "clean" for column in wanted) else "signal"
+    masks = condition.passes(tables, role, options.decimal)
+    return [
+        _log(table.noting(_clean_note(table, role, mask, condition)), mask, options)
+        for table, mask in zip(tables, masks, strict=True)
+    ]
+
+
+def _wanted(options: DataOptions, condition: Condition | None) -> list[Column]:
+    signal = replace(SIGNAL, chosen=options.signal_col)
+    extra = []
+    if condition and plain(condition.column) != "signal":
+        if options.signal_col is None and SIGNAL.knows(condition.column):
+            # Not `chosen`, so that "rating" also means the third column of a file with no header.
+            signal = replace(SIGNAL, usual=(plain(condition.column),))
+        else:
+            extra = [Column("clean", chosen=condition.column, option="--clean")]
+    columns = [
+        replace(USER, chosen=options.user_col),
+        replace(ITEM, chosen=options.item_col),
+        signal,
+        replace(TIME, chosen=options.time_col),
+        *extra,
+    ]
+    return [Column(c.role) if c.chosen == "none" and not c.required else c for c in columns]
+
+
+def _with_ids(table: Table, options: DataOptions) -> Table:
+    """The rows that are interactions."""
+    if (
+        table.names["user"] == table.names["item"]
+        and table.columns["user"] == table.columns["item"]
+    ):
+        raise SiftrecError(f"Users and items cannot both be {table.label('user')}.")
+    table = table.without(
+        table.is_empty("user") | table.is_empty("item"), "with no user or no item"
+    )
+    if options.totals != "keep" and len(table):
+        for role in ("user", "item"):
+            if table.columns[role].type != pa.string():
+                continue
+            is_total = matches(table.columns[role], TOTAL)
+            if role == "item":  # A product can have such a name, but then not only on the last row.
+                is_total &= is_total.sum() == 1 and is_total[-1]
+            if is_total.any() and options.totals is None:
+                raise table.refusal(
+                    role,
+                    is_total,
+                    "looks like a row of totals. Pass --totals drop, or --totals keep if it is an id.",
+                )
+            table = table.without(is_total, "of totals")
+    if not len(table):
+        raise SiftrecError(f"{table.source} has no row with both a user and an item.")
+    return table
+
+
+def _clean_note(table: Table, role: str, mask: Mask | None, condition: Condition) -> str:
+    if mask is None:
+        return "There is no column for --clean to test, so no row is marked as noisy."
+    empty = int(table.is_empty(role).sum())
+    without = f" Counted {counted(empty, 'row')} with no value as noisy." if empty else ""
+    return f"{mask.sum():,} of {counted(len(mask), 'row')} pass {quoted(condition)}.{without}"
+
+
+def _log(table: Table, clean: Mask | None, options: DataOptions) -> Log:
+    used = [role for role in ("user", "item", "signal", "time") if role in table.columns]
+    columns = ", ".join(f"{role} from {table.label(role)}" for role in used)
+    notes = [f"Read {counted(len(table), 'row')}: {columns}.", *table.notes]
+    signal = times = None
+    if "signal" in used and holds_numbers(table, "signal"):
+        signal = numbers(table, "signal", options.decimal).astype(np.float32)
+        if missing := int(np.isnan(signal).sum()):
+            notes.append(f"Kept {counted(missing, 'row')} with no signal.")
+            signal = None if missing == len(table) else signal
+    elif "signal" in used:
+        notes.append("The signal is words, which only --clean can use.")
+    if "time" in used:
+        times = seconds(table, "time", options)
+        if (missing := int(np.isnan(times).sum())) == len(table):
+            notes.append("The time column is empty, so there are no times.")
+            times = None
+        elif missing:
+            notes.append(f"Gave the earliest time to {counted(missing, 'row')} with none.")
+    return Log(id_cells(table, "user"), id_cells(table, "item"), signal, times, clean, tuple(notes))

@@ -1,0 +1,128 @@
+"""A log of clicks whose truth is known.
+
+Users and items each have a main genre and a second one. A true click picks a genre from the user's
+mix, then an item by its share in that genre, which grows with its popularity. So the chance of a
+true click is exactly `user_factors @ item_factors.T`, without that matrix ever being built.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from siftrec.common import memory
+from siftrec.common.randomness import stream
+from siftrec.data.interactions import Indices
+from siftrec.data.options import SimulationOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GENRES = 12
+# The weights of a main genre, a second one, and all genres alike.
+USER_MIX, ITEM_MIX = (0.65, 0.3, 0.05), (0.85, 0.13, 0.02)
+# Medians in seconds. With this spread, nine in ten clicks fall on the right side of 10 seconds.
+TRUE_DWELL, FALSE_DWELL, DWELL_SPREAD = 32.0, 3.2, 0.9
+START, YEAR = 1_704_067_200, 366 * 86_400
+BYTES_PER_ROW, BYTES_PER_ID = 150, 400
+
+
+def planted_factors(options: SimulationOptions) -> tuple[np.ndarray, np.ndarray]:
+    """Users × genres and items × genres. Row `n` belongs to the id `u{n}` or `i{n}`."""
+    users = _mixes(options.users, USER_MIX, stream(options.seed, "simulation", "users"))
+    items = _mixes(options.items, ITEM_MIX, stream(options.seed, "simulation", "items"))
+    items *= _popularity(options)[:, None]
+    return users, items / items.sum(axis=0)
+
+
+def simulate(options: SimulationOptions | None = None) -> "pd.DataFrame":
+    """Columns `user`, `item`, `dwell`, `time` and `liked`, which is false for a false click."""
+    import pandas as pd
+
+    options = options or SimulationOptions()
+    size = options.interactions
+    memory.require(
+        BYTES_PER_ROW * size + BYTES_PER_ID * (options.users + options.items), "This simulation"
+    )
+    random = stream(options.seed, "simulation", "clicks")
+    false_clicks = round(options.noise * size)
+    pairs = _true_pairs(size - false_clicks, options, random)
+    pairs = np.concatenate([pairs, _false_pairs(false_clicks, pairs, options, random)])
+    order = random.permutation(size)
+    users, items = np.divmod(pairs[order], options.items)
+    liked = order < size - false_clicks
+    dwell = np.where(liked, TRUE_DWELL, FALSE_DWELL) * random.lognormal(0, DWELL_SPREAD, size)
+    return pd.DataFrame(
+        {
+            "user": pd.array([f"u{n}" for n in range(options.users)], "str").take(users),
+            "item": pd.array([f"i{n}" for n in range(options.items)], "str").take(items),
+            "dwell": dwell.round(1),
+            "time": np.sort(random.integers(START, START + YEAR, size)),
+            "liked": liked,
+        }
+    )
+
+
+def _mixes(
+    count: int, weights: tuple[float, float, float], random: np.random.Generator
+) -> np.ndarray:
+    *favourites, spread = weights
+    mixes = np.full((count, GENRES), spread / GENRES)
+    for weight in favourites:
+        mixes[np.arange(count), random.integers(GENRES, size=count)] += weight
+    return mixes
+
+
+def _popularity(options: SimulationOptions) -> np.ndarray:
+    return stream(options.seed, "simulation", "popularity").lognormal(0, 1, options.items)
+
+
+def _activity(options: SimulationOptions) -> np.ndarray:
+    return stream(options.seed, "simulation", "activity").lognormal(0, 0.5, options.users)
+
+
+def _true_pairs(count: int, options: SimulationOptions, random: np.random.Generator) -> Indices:
+    users, items = planted_factors(options)
+    users *= _activity(options)[:, None]
+
+    def draw(size: int) -> Indices:
+        sizes = random.multinomial(size, users.sum(axis=0) / users.sum())
+        return np.concatenate(
+            [
+                _pairs(users[:, genre], items[:, genre], clicks, random)
+                for genre, clicks in enumerate(sizes)
+            ]
+        )
+
+    return _distinct(draw, count, np.empty(0, np.int64), random)
+
+
+def _false_pairs(
+    count: int, taken: Indices, options: SimulationOptions, random: np.random.Generator
+) -> Indices:
+    users = _activity(options)
+    items = _popularity(options) if options.noise_kind == "popular" else np.ones(options.items)
+    return _distinct(lambda size: _pairs(users, items, size, random), count, taken, random)
+
+
+def _pairs(users: np.ndarray, items: np.ndarray, size: int, random: np.random.Generator) -> Indices:
+    """Pairs, each as one number, of users and items drawn by these weights."""
+    user, item = (
+        np.repeat(np.arange(len(weights)), random.multinomial(size, weights / weights.sum()))
+        for weights in (users, items)
+    )
+    return user * len(items) + random.permutation(item)
+
+
+def _distinct(
+    draw: Callable[[int], Indices], count: int, taken: Indices, random: np.random.Generator
+) -> Indices:
+    """`count` different pairs that are not among `taken`."""
+    found = np.empty(0, np.int64)
+    while (missing := count - len(found)) > 0:
+        drawn = np.sort(draw(missing + count // 4 + 100))
+        # A last number above every pair keeps each search inside the array.
+        known = np.sort(np.concatenate([taken, found, [np.iinfo(np.int64).max]]))
+        is_new = (np.diff(drawn, prepend=-1) > 0) & (known[np.searchsorted(known, drawn)] != drawn)
+        found = np.concatenate([found, random.permutation(drawn[is_new])[:missing]])
+    return found

@@ -1,0 +1,70 @@
+"""The columns that were asked for, with what is needed to point at a bad cell."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from siftrec.common.errors import SiftrecError
+from siftrec.data.wording import counted, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows in the file's order. Cells of text files are text, and typed sources keep their types."""
+
+    source: str
+    columns: dict[str, pa.ChunkedArray]
+    """By role. A role that the source lacks is absent."""
+    names: dict[str, str]
+    """The source's name for each role's column, or its number where there is no header."""
+    lines: np.ndarray
+    """Where each row is in the source, from 1."""
+    unit: str = "line"
+    has_header: bool = True
+    separator: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def text(self, role: str) -> pa.ChunkedArray:
+        """A column as text, empty where a cell is."""
+        return pc.fill_null(pc.cast(self.columns[role], pa.string()), "")
+
+    def is_empty(self, role: str) -> np.ndarray:
+        cells = self.columns[role]
+        is_text = cells.type == pa.string()
+        return (pc.equal(self.text(role), "") if is_text else cells.is_null()).to_numpy()
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=self.notes + notes)
+
+    def without(self, dropped: np.ndarray, what: str) -> Self:
+        """The other rows, and a note that counts the dropped ones."""
+        if not dropped.any():
+            return self
+        kept = pa.array(~dropped)
+        columns = {role: column.filter(kept) for role, column in self.columns.items()}
+        rows, first = counted(int(dropped.sum()), "row"), self.lines[dropped.argmax()]
+        rest = replace(self, columns=columns, lines=self.lines[~dropped])
+        return rest.noting(f"Dropped {rows} {what}, starting at {self.unit} {first:,}.")
+
+    def refusal(self, role: str, bad: np.ndarray, problem: str) -> SiftrecError:
+        """The error for the first row that `bad` marks."""
+        row = int(bad.argmax())
+        value = quoted(self.columns[role][row].as_py())
+        return SiftrecError(
+            f"{self.source}, {self.unit} {self.lines[row]:,}: "
+            f"{value} in {self.label(role)} {problem}"
+        )
+
+    def label(self, role: str) -> str:
+        return f"column {quoted(self.names[role]) if self.has_header else self.names[role]}"
+
+
+def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    """For each cell, whether all of it fits the pattern, in any case."""
+    return pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True).to_numpy()

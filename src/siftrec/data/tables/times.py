@@ -1,0 +1,108 @@
+"""Dates and epoch times, as seconds since 1970. A time with no zone is taken to be in UTC."""
+
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from siftrec.data.options import FileOptions
+from siftrec.data.tables.numbers import holds_numbers, is_missing, numbers
+from siftrec.data.tables.table import Table, matches
+
+TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# In seconds this is the year 5138 and in milliseconds 1973, so size alone tells the units apart.
+SECONDS_BELOW = 1e11
+DAY, MONTH, YEAR = r"0?[1-9]|[12]\d|3[01]", r"0?[1-9]|1[0-2]", r"\d{4}|\d\d"
+GAP, CLOCK = "[-./, ]+", "(?:,? +|T|$)"
+COMPACT_DATE = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+SHORT_DATE = rf"\d\d?{GAP}\d\d?{GAP}(?:{YEAR}){CLOCK}.*"
+# For each order: a date written in it, and where its year, month and day then are.
+ORDERS = {
+    "dmy": (rf"({DAY}){GAP}({MONTH}){GAP}({YEAR}){CLOCK}(.*)", r"\2/\1/\3 \4"),
+    "mdy": (rf"({MONTH}){GAP}({DAY}){GAP}({YEAR}){CLOCK}(.*)", r"\1/\2/\3 \4"),
+    "ymd": (rf"(\d\d){GAP}({MONTH}){GAP}({DAY}){CLOCK}(.*)", r"\2/\3/\1 \4"),
+}
+CURE = "Correct it, or pass --time-col with another column or none."
+
+
+def seconds(table: Table, role: str, options: FileOptions) -> np.ndarray:
+    """NaN where a row has no time."""
+    cells = table.columns[role]
+    if pa.types.is_timestamp(cells.type):
+        return _instants(cells)
+    if not holds_numbers(table, role):
+        return _dates(table, role, table.text(role), options.date_order)
+    values = numbers(table, role, options.decimal)
+    known = values[~np.isnan(values)]
+    if ((known > 19e6) & (known < 21e6) | (known > 19e12) & (known < 21e12)).all():
+        text = pc.fill_null(
+            pa.chunked_array([pa.array(values, "int64", from_pandas=True, safe=False)]).cast(
+                "string"
+            ),
+            "",
+        )
+        if matches(text, rf"|{COMPACT_DATE}(\d{{6}})?").all():
+            return _dates(table, role, text, None)
+    thousands = sum(np.abs(values) >= SECONDS_BELOW * 1000.0**power for power in range(3))
+    return values / 1000.0**thousands
+
+
+def _instants(cells: pa.ChunkedArray) -> np.ndarray:
+    ticks = cells.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy()
+    return ticks / TICKS[cells.type.unit]
+
+
+def _dates(table: Table, role: str, text: pa.ChunkedArray, order: str | None) -> np.ndarray:
+    missing = is_missing(table, role)
+    text = pc.if_else(pa.array(missing), None, text)
+    # Arrow reads ISO dates, all with a zone or all without, many times faster than pandas.
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            text[:100].cast(pa.timestamp("us", zone))
+            return _instants(text.cast(pa.timestamp("us", zone)))
+    text = _month_first(table, role, pc.fill_null(text, ""), order)
+    # pandas would date a bare time of day, or a day and month, in the present year.
+    has_year = matches(text, r".*\d{4}.*|\d+/\d+/\d+.*|\d\d?[- ][a-z]{3,}[- ]\d\d( .*)?")
+    distinct = pc.if_else(pa.array(has_year), text, "").combine_chunks().dictionary_encode()
+    values = _parsed(distinct.dictionary.to_pylist())[distinct.indices.to_numpy()]
+    if (bad := np.isnan(values) & ~missing).any():
+        raise table.refusal(role, bad, f"is not a date with a year. {CURE}")
+    return values
+
+
+def _month_first(
+    table: Table, role: str, text: pa.ChunkedArray, order: str | None
+) -> pa.ChunkedArray:
+    """Dates such as 31/01/2024 in the order that pandas reads, if only one order fits them all."""
+    short = matches(text, SHORT_DATE)
+    if not short.any():
+        return text
+    # With slashes or points, a year of two digits comes last.
+    likely = list(ORDERS) if matches(text, r"\d\d-\d\d-.*").any() else ["dmy", "mdy"]
+    misfits = {o: short & ~matches(text, ORDERS[o][0]) for o in ([order] if order else likely)}
+    fitting = [name for name, misfit in misfits.items() if not misfit.any()]
+    if not fitting:
+        name = min(misfits, key=lambda name: misfits[name].sum())
+        raise table.refusal(role, misfits[name], f"is not a date in the order {name}. {CURE}")
+    if len(fitting) > 1:
+        choices = " or ".join(f"--date-order {name}" for name in fitting)
+        raise table.refusal(
+            role, short, f"could have the day or the month first. Say which with {choices}."
+        )
+    pattern, month_first = ORDERS[fitting[0]]
+    return pc.utf8_rtrim_whitespace(pc.replace_substring_regex(text, f"^{pattern}$", month_first))
+
+
+def _parsed(dates: list[str]) -> np.ndarray:
+    """Each date in the form of the first, or failing that, and slowly, in a form of its own."""
+    import pandas as pd
+
+    text, values = pd.Series(dates), np.full(len(dates), np.nan)
+    with warnings.catch_warnings(action="ignore"):
+        for form in (None, "ISO8601", "mixed"):
+            left = np.isnan(values)
+            found = pd.to_datetime(text[left], format=form, errors="coerce", utc=True)
+            values[left] = (found - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return values
