@@ -1,0 +1,116 @@
+"""An epoch's samples: drawn in one call, shuffled once, then sliced."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from siftrec.common.compiled import compiled
+from siftrec.core.sampling import unseen_items
+from siftrec.data.interactions import Indices, Interactions
+
+
+class Batch(NamedTuple):
+    """Labelled pairs; or, with `negatives`, triples whose labels are all 1."""
+
+    users: Tensor
+    items: Tensor
+    rows: Tensor
+    """A positive's row in its interactions, by which a method keeps state. −1 for a negative."""
+    labels: Tensor
+    negatives: Tensor | None = None
+
+    @classmethod
+    def of(
+        cls, users: Indices, items: Indices, rows: Indices, negatives: Indices | None = None
+    ) -> "Batch":
+        labels = (rows >= 0).astype(np.float32)
+        arrays = [users, items, rows, labels] + ([] if negatives is None else [negatives])
+        return cls(*map(torch.from_numpy, arrays))
+
+    @property
+    def size(self) -> int:
+        return self.users.shape[0]
+
+    def take(self, places: Tensor) -> "Batch":
+        return Batch(*(column.index_select(0, places) for column in self if column is not None))
+
+    def shuffled(self, rng: np.random.Generator) -> "Batch":
+        return self.take(torch.from_numpy(rng.permutation(self.size)))
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(*(column.to(device) for column in self if column is not None))
+
+    def split(self, size: int) -> Iterator["Batch"]:
+        """Batches of `size`, the last one shorter."""
+        if self.size:
+            pieces = [column.split(size) for column in self if column is not None]
+            yield from (Batch(*columns) for columns in zip(*pieces, strict=True))
+
+
+def with_negatives(
+    positives: Interactions,
+    seen: Interactions,
+    rng: np.random.Generator,
+    pairwise: bool,
+    per_positive: int = 1,
+) -> Batch:
+    """Every positive, and negatives from outside `seen`, in order of user."""
+    rows = np.arange(len(positives)).repeat(per_positive)
+    users = positives.users[rows]
+    negatives = unseen_items(users, seen, rng)
+    if pairwise:
+        rows, users, negatives = (column[negatives >= 0] for column in (rows, users, negatives))
+        return Batch.of(users, positives.items[rows], rows, negatives)
+    group = 1 + per_positive
+    items = np.column_stack([positives.items, negatives.reshape(-1, per_positive)]).ravel()
+    rows = np.full(len(items), -1)
+    rows[::group] = np.arange(len(positives))
+    samples = Batch.of(positives.users.repeat(group), items, rows)
+    return samples if negatives.min() >= 0 else samples.take((samples.items >= 0).nonzero()[:, 0])
+
+
+def user_batches(
+    train: Interactions, rng: np.random.Generator, size: int, per_positive: int = 1
+) -> Iterator[Batch]:
+    """Batches of `size` whole users, as an autoencoder needs.
+
+    A user's samples are the set of their items and of `per_positive` times as many uniform draws.
+    """
+    order = rng.permutation(train.n_users)
+    for users in np.split(order, range(size, train.n_users, size)):
+        if n_rows := train.user_counts[users].sum():
+            draws = rng.integers(train.n_items, size=n_rows * per_positive)
+            samples = _with_draws(
+                users, train.offsets, train.items, draws, per_positive, train.n_items
+            )
+            yield Batch.of(*samples)
+
+
+@compiled
+def _with_draws(
+    users: Indices,
+    offsets: Indices,
+    items: Indices,
+    draws: Indices,
+    per_positive: int,
+    n_items: int,
+) -> tuple[Indices, Indices, Indices]:
+    most = len(draws) + len(draws) // per_positive
+    owners, chosen, rows = np.empty(most, np.int64), np.empty(most, np.int64), np.full(most, -1)
+    taken_by = np.full(n_items, -1)
+    count = drawn = 0
+    for user in users:
+        for row in range(offsets[user], offsets[user + 1]):
+            owners[count], chosen[count], rows[count] = user, items[row], row
+            taken_by[items[row]] = user
+            count += 1
+        for _ in range((offsets[user + 1] - offsets[user]) * per_positive):
+            item = draws[drawn]
+            drawn += 1
+            if taken_by[item] != user:
+                owners[count], chosen[count], taken_by[item] = user, item, user
+                count += 1
+    return owners[:count], chosen[:count], rows[:count]

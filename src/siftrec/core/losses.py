@@ -1,0 +1,39 @@
+"""The two ranking losses."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from siftrec.core.batches import Batch
+from siftrec.core.model import Learned
+
+SAMPLES_AT_ONCE = 2**15
+
+
+def logits(model: Learned, batch: Batch) -> Tensor:
+    """Each pair's score; for a triple, the positive's score less the negative's."""
+    if batch.negatives is None:
+        return model(batch.users, batch.items)
+    scores = model(batch.users.repeat(2), torch.cat([batch.items, batch.negatives]))
+    return scores[: batch.size] - scores[batch.size :]
+
+
+def sample_losses(model: Learned, batch: Batch) -> Tensor:
+    """Each sample's cross-entropy. On a triple, whose label is 1, that is its BPR loss."""
+    return binary_cross_entropy_with_logits(logits(model, batch), batch.labels, reduction="none")
+
+
+@torch.no_grad()
+def measured_losses(model: Learned, samples: Batch) -> Tensor:
+    """`sample_losses` for any number of samples, without gradients."""
+    return torch.cat([sample_losses(model, part) for part in samples.split(SAMPLES_AT_ONCE)])
+
+
+def without_worst(losses: Tensor, count: int, among: Tensor | None = None) -> Tensor:
+    """The mean loss, less the `count` largest of those where `among` is 1."""
+    if count == 0:
+        return losses.mean()
+    suspects = losses.detach() if among is None else (losses.detach() + 1) * among
+    worst = suspects.topk(min(count, len(losses)), sorted=False)
+    kept = torch.ones_like(suspects).scatter_(0, worst.indices, (worst.values == 0).float())
+    return losses.dot(kept / kept.sum().clamp(min=1))

@@ -1,0 +1,107 @@
+"""The contract of a method: it owns the training step, and never names a concrete model."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from siftrec.core.batches import Batch, user_batches, with_negatives
+from siftrec.core.component import Component, Spec
+from siftrec.core.losses import measured_losses, sample_losses
+from siftrec.core.model import Learned
+from siftrec.core.optimiser import Optimiser, adam
+from siftrec.core.run import Phase, Run
+from siftrec.data.interactions import Interactions
+
+
+class Method(Component, nn.Module):
+    """Plain training, of which a subclass overrides a part.
+
+    From the least to the most: `objective` reweights losses, `loss` may also keep state for each
+    row, `batches` changes the samples, `step` the update, and `phases` the plan. Auxiliary models
+    are submodules and per-row state is buffers, so that a checkpoint holds both.
+    """
+
+    def __init__(self, config: Any, run: Run) -> None:
+        super().__init__()
+        self.config, self.run = config, run
+        self.optimisers: list[Optimiser] = []
+
+    @classmethod
+    def adapt(cls, model: Spec[Learned]) -> Spec[Learned]:
+        """The model as this method needs it, with a pairwise loss for example."""
+        return model
+
+    @classmethod
+    def obstacle(cls, model: Spec[Learned], train: Interactions) -> str | None:
+        """Why the method cannot train this model on these rows, if it cannot."""
+        return None
+
+    @classmethod
+    def control(cls, config: Any) -> "Spec[Method] | None":
+        """The method without its idea. A study runs it on the same model, with the same options."""
+        return Spec.of(ERM)
+
+    def phases(self) -> list[Phase]:
+        return [Phase()]
+
+    def begin(self, phase: Phase) -> None:
+        """Start a phase, with new optimisers."""
+        model = self.run.model
+        self.optimisers = [adam(model, model.config.learning_rate, model.config.weight_decay)]
+
+    def batches(self) -> Iterable[Batch]:
+        """One epoch."""
+        return self.batches_of(self.run.train)
+
+    def batches_of(self, positives: Interactions) -> Iterator[Batch]:
+        """The model's usual batches, for these positives."""
+        model, rng = self.run.model, self.run.random("batches")
+        config, device = model.config, model.device
+        if model.unit == "users":
+            batches = user_batches(positives, rng, config.batch_size, config.negatives)
+            return (batch.to(device) for batch in batches)
+        pairwise = config.loss == "pairwise"
+        samples = with_negatives(positives, self.run.train, rng, pairwise, config.negatives)
+        return samples.shuffled(rng).to(device).split(config.batch_size)
+
+    def objective(self, losses: Tensor, labels: Tensor) -> Tensor:
+        """One number from the samples' losses. The rule `own` applies it to validation samples."""
+        return losses.mean()
+
+    def loss(self, batch: Batch) -> Tensor:
+        return self.objective(sample_losses(self.run.model, batch), batch.labels)
+
+    def step(self, batch: Batch) -> Tensor:
+        """Descend the loss and the model's penalty, and return their value."""
+        loss = self.loss(batch)
+        if (penalty := self.run.model.penalty(batch)) is not None:
+            loss = loss + penalty
+        loss.backward()
+        for optimiser in self.optimisers:
+            optimiser.step()
+        return loss.detach()
+
+    def end_epoch(self) -> bool | None:
+        """Update any state. Return true to end the phase."""
+        return None
+
+    def suspicion(self) -> Tensor:
+        """For each training row, a number that is higher the likelier it is noise: its loss."""
+        model, train = self.run.model, self.run.train
+        pairwise, draws = model.config.loss == "pairwise", 5
+        rng = self.run.random("suspicion")
+        samples = with_negatives(train, train, rng, pairwise, draws if pairwise else 1)
+        samples = samples.take(samples.labels.nonzero()[:, 0]).to(model.device)
+        totals = torch.zeros(len(train), device=model.device)
+        totals.index_add_(0, samples.rows, measured_losses(model, samples))
+        return totals / draws if pairwise else totals
+
+
+class ERM(Method):
+    """Plain training with the model's usual loss."""
+
+    @classmethod
+    def control(cls, config: Any) -> None:
+        return None

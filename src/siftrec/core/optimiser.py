@@ -1,0 +1,56 @@
+"""Adam, by the fastest route for the device."""
+
+from typing import Protocol
+
+import torch
+from torch import nn
+
+from siftrec.core.row_adam import RowAdam
+from siftrec.core.table import Table
+
+
+class Optimiser(Protocol):
+    def step(self) -> None:
+        """Apply the gradients and clear them. A parameter that has none does not move."""
+
+    def settle(self) -> None:
+        """Apply any updates that were put off."""
+
+
+def adam(module: nn.Module, rate: float, weight_decay: float = 0, dense: bool = False) -> Optimiser:
+    """Adam for a module. With `dense`, tables get whole gradients, as second derivatives need."""
+    if next(module.parameters()).is_cpu:
+        return _CpuAdam(module, rate, weight_decay, dense)
+    return _FusedAdam(module, rate, weight_decay)
+
+
+class _CpuAdam:
+    """Also spares the seconds that a process's first `torch.optim` optimiser spends on imports."""
+
+    def __init__(self, module: nn.Module, rate: float, weight_decay: float, dense: bool) -> None:
+        self.parts = {p: RowAdam(p, rate, weight_decay) for p in module.parameters()}
+        for table in module.modules():
+            if isinstance(table, Table):
+                table.reader = None if dense else self.parts[table.weight].read
+
+    def step(self) -> None:
+        for part in self.parts.values():
+            part.step()
+
+    def settle(self) -> None:
+        for part in self.parts.values():
+            part.settle()
+
+
+class _FusedAdam:
+    def __init__(self, module: nn.Module, rate: float, weight_decay: float) -> None:
+        self.adam = torch.optim.Adam(
+            module.parameters(), rate, weight_decay=weight_decay, fused=True
+        )
+
+    def step(self) -> None:
+        self.adam.step()
+        self.adam.zero_grad()
+
+    def settle(self) -> None:
+        pass

@@ -1,0 +1,40 @@
+"""The state of one training run, which the loop advances and a method reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from siftrec.common.randomness import stream
+from siftrec.core.model import Learned
+from siftrec.data.interactions import Interactions
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str = "train"
+    selectable: bool = True
+    """If not, it is never evaluated, and lasts the planned epochs unless its method ends it."""
+
+
+@dataclass
+class Run:
+    model: Learned
+    seed: int
+    planned_epochs: int
+    phase: Phase = Phase()
+    epoch: int = 0
+    """Epochs finished in this phase."""
+    step: int = 0
+    """Steps finished in this phase."""
+
+    @property
+    def train(self) -> Interactions:
+        return self.model.history
+
+    @property
+    def warmup_steps(self) -> int:
+        return round(self.model.config.warmup * self.planned_epochs * self.model.steps_per_epoch)
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A generator that depends only on the seed, the phase, the epoch and the purpose."""
+        return stream(self.seed, self.phase.name, self.epoch, purpose)

@@ -1,0 +1,47 @@
+"""Matrix factorisation by Bayesian personalised ranking (Rendle et al., UAI 2009).
+
+score = user · item,    penalty = l2 · mean over samples of the squared norms of their vectors
+"""
+
+from typing import Annotated
+
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+from siftrec.common.options import Search
+from siftrec.core.batches import Batch
+from siftrec.core.model import Dim, Learned, LearningRate, Loss
+from siftrec.core.table import Table
+from siftrec.data.interactions import Interactions
+
+
+class BPR(Learned):
+    """Matrix factorisation trained to put a user's items above the others."""
+
+    class Config(Learned.Config):
+        dim: Dim = 64
+        """The size of an embedding."""
+        l2: Annotated[NonNegativeFloat, Search(1e-4, 0.1, log=True)] = 0.005
+        """The penalty on the vectors in each sample."""
+        loss: Loss = "pairwise"
+        learning_rate: LearningRate = 0.003
+        planned_epochs: PositiveInt = 100
+
+    def __init__(self, config: Config, train: Interactions) -> None:
+        super().__init__(config, train)
+        self.users = Table(train.n_users, config.dim, scale=0.01)
+        self.items = Table(train.n_items, config.dim, scale=0.01)
+
+    def forward(self, users: Tensor, items: Tensor) -> Tensor:
+        return (self.users(users) * self.items(items)).sum(1)
+
+    def penalty(self, batch: Batch) -> Tensor:
+        items = (
+            batch.items if batch.negatives is None else torch.cat([batch.items, batch.negatives])
+        )
+        squares = self.users(batch.users).square().sum() + self.items(items).square().sum()
+        return self.config.l2 / batch.size * squares
+
+    def embeddings(self) -> tuple[Tensor, Tensor]:
+        return self.users.weight, self.items.weight

@@ -1,0 +1,67 @@
+"""Embarrassingly shallow autoencoder (Steck, WWW 2019).
+
+    P = (XᵀX + l2·I)⁻¹,    B[i, j] = −P[i, j] / P[j, j] off the diagonal,    scores = X·B
+
+Memory grows with the square of the number of items and time with its cube.
+"""
+
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat
+from scipy.linalg import lapack
+from scipy.sparse import csr_array
+from torch import Tensor, nn
+
+from siftrec.common.errors import SiftrecError
+from siftrec.common.options import Options, Search
+from siftrec.core.model import Solved
+from siftrec.data.interactions import Interactions
+from siftrec.evaluation.ranking import Ranker
+
+BLOCK = 512
+
+
+class EASE(Solved):
+    """A linear map from a user's items to all items. Practical up to about 20,000 items."""
+
+    class Config(Options):
+        l2: Annotated[PositiveFloat, Search(1, 5000, log=True)] = 250
+        """The ridge penalty."""
+
+    weights: Tensor
+
+    def __init__(self, config: Config, train: Interactions) -> None:
+        super().__init__(config, train)
+        self.register_buffer("weights", torch.empty(train.n_items, train.n_items))
+
+    def solve(self) -> None:
+        """Every stage works in place, in the one items × items array."""
+        clicks, square = self.history.matrix, self.weights.numpy()
+        by_item = clicks.T.tocsr()
+        blocks = [slice(start, start + BLOCK) for start in range(0, len(square), BLOCK)]
+        for block in blocks:
+            (by_item[block] @ clicks).toarray(out=square[block])
+        square[np.diag_indices_from(square)] += self.config.l2
+        # LAPACK takes the transposed view as it is, and leaves the inverse in our lower triangle.
+        factor, failed = lapack.spotrf(square.T, overwrite_a=True)
+        if failed:
+            raise SiftrecError(f"EASE cannot be solved with l2={self.config.l2}. Raise ease.l2.")
+        lapack.spotri(factor, overwrite_c=True)
+        for block in blocks:
+            square[: block.start, block] = square[block, : block.start].T
+            square[block, block] += np.tril(square[block, block], -1).T
+        square /= -square.diagonal()
+        np.fill_diagonal(square, 0)
+
+    def score_histories(self, histories: csr_array) -> Tensor:
+        items, offsets = (torch.from_numpy(a).long() for a in (histories.indices, histories.indptr))
+        return nn.functional.embedding_bag(items, self.weights, offsets[:-1], mode="sum")
+
+    def ranker(self) -> Ranker:
+        return lambda users: self.score_histories(self.history.matrix[users.numpy()])
+
+    @classmethod
+    def memory(cls, config: Config, train: Interactions) -> float:
+        return 4 * train.n_items * (train.n_items + 4 * BLOCK)

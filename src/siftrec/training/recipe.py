@@ -1,0 +1,55 @@
+"""A model and the method that trains it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from siftrec.common import memory
+from siftrec.common.errors import SiftrecError
+from siftrec.core.component import Settings, Spec
+from siftrec.core.method import ERM, Method
+from siftrec.core.model import Learned, Model
+from siftrec.data.interactions import Interactions
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: Spec[Any]
+    method: Spec[Method]
+
+    @classmethod
+    def of(cls, model: type[Model], method: type[Method], settings: Settings) -> Self:
+        spec: Spec[Any] = settings.spec(model, method)
+        if issubclass(model, Learned):
+            spec = method.adapt(spec)
+        return cls(spec, settings.spec(method, model))
+
+    @property
+    def has_epochs(self) -> bool:
+        return issubclass(self.model.cls, Learned)
+
+    def control(self) -> "Recipe | None":
+        control = self.method.cls.control(self.method.config)
+        return Recipe(self.model, control) if control else None
+
+    def check(self, train: Interactions) -> None:
+        """Raise if the recipe cannot work on these rows."""
+        model, method = self.model, self.method
+        if obstacle := model.cls.obstacle(model.config, train):
+            raise SiftrecError(f"{model.name} cannot run: {obstacle}.")
+        if not self.has_epochs and method.cls is not ERM:
+            raise SiftrecError(f"{method.name} cannot train {model.name}, which has no epochs.")
+        if obstacle := method.cls.obstacle(model, train):
+            raise SiftrecError(f"{method.name} cannot train {model.name}: {obstacle}.")
+        size = f"{train.n_users:,} users and {train.n_items:,} items"
+        memory.require(self.memory(train), f"{model.name} on {size}")
+
+    def memory(self, train: Interactions) -> float:
+        return self.model.cls.memory(self.model.config, train)
+
+    def options(self) -> dict[str, Any]:
+        """Every option's value, named as `--set` takes it."""
+        return {
+            f"{spec.name}.{option}": value
+            for spec in (self.model, self.method)
+            for option, value in spec.config.model_dump().items()
+        }

@@ -1,0 +1,61 @@
+"""Scoring every rule on one run, and keeping the weights that each would choose."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import inf, isnan
+
+import torch
+from torch import Tensor, nn
+
+from siftrec.core.method import Method
+from siftrec.training.rules import Rule
+from siftrec.training.validation import Evidence, Examiner, Validation
+
+Observer = Callable[[Evidence, dict[str, float]], None]
+"""Told each evaluation and its rules' scores. Training never hears back from it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    epoch: float
+    state: dict[str, Tensor]
+
+
+class Selection:
+    def __init__(
+        self,
+        method: Method,
+        validation: Validation,
+        rules: Sequence[Rule],
+        observer: Observer | None,
+    ) -> None:
+        self.examiner = Examiner(validation, method)
+        self.modules = nn.ModuleDict({"model": method.run.model, "method": method})
+        self.rules, self.observer = rules, observer
+        self.best = {rule.name: -inf for rule in rules}
+        self.chosen: dict[str, Checkpoint] = {}
+        self.latest = 0.0
+
+    @torch.no_grad()
+    def evaluate(self, epoch: float) -> None:
+        self.modules.eval()
+        self.latest, evidence = epoch, Evidence(self.examiner, epoch)
+        scores = {rule.name: rule.score(evidence) for rule in self.rules}
+        checkpoint = None
+        for rule in self.rules:
+            merit = scores[rule.name] if rule.higher_is_better else -scores[rule.name]
+            if merit > self.best[rule.name] or rule.name not in self.chosen:
+                checkpoint = checkpoint or self._save(epoch)
+                self.chosen[rule.name] = checkpoint
+                self.best[rule.name] = -inf if isnan(merit) else merit
+        if self.observer:
+            self.observer(evidence, scores)
+        self.modules.train()
+
+    def restore(self, rule: str) -> float:
+        """Put back the weights and the method's state that `rule` chose, and return their epoch."""
+        self.modules.load_state_dict(self.chosen[rule].state)
+        return self.chosen[rule].epoch
+
+    def _save(self, epoch: float) -> Checkpoint:
+        return Checkpoint(epoch, {k: v.clone() for k, v in self.modules.state_dict().items()})
