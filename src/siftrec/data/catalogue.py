@@ -79,9 +79,15 @@ DATASETS = {
         "https://raw.githubusercontent.com/bachml/EvalDenoisingRec/"
         "a36a902473aa0869c2f36c2ac289c64d47123696/data/ml100k/",
         {
-            "ml100k.train.rating": "cc83282c0c3dd2e6e01359cea1f44fa0c10048a87a394c80fe1499f2bc7e8717",
-            "ml100k.valid.rating": "dfa7eb1aad8ab4e0ed6de2952407e7c8f2ca0e452ca400ecd549c228fc464924",
-            "ml100k.test.negative": "b6ef56ff61d6d79e27f1f08fda63c83cad72624d5ef7bddd388e165b57bf5551",
+            "ml100k.train.rating": (
+                "cc83282c0c3dd2e6e01359cea1f44fa0c10048a87a394c80fe1499f2bc7e8717"
+            ),
+            "ml100k.valid.rating": (
+                "dfa7eb1aad8ab4e0ed6de2952407e7c8f2ca0e452ca400ecd549c228fc464924"
+            ),
+            "ml100k.test.negative": (
+                "b6ef56ff61d6d79e27f1f08fda63c83cad72624d5ef7bddd388e165b57bf5551"
+            ),
         },
         GROUPLENS_TERMS,
         f"{MOVIELENS} Split by Wang et al. (2022).",
@@ -144,7 +150,7 @@ def _retrieve(url: str, checksum: str | None, path: Path) -> Path:
     try:
         return Path(cache.fetch(path.name, downloader=_download))
     except requests.HTTPError as error:
-        raise SiftrecError(f"{url} answered {error.response.status_code}. {cure}") from None
+        raise SiftrecError(f"The download failed ({error}). {cure}") from None
     except requests.exceptions.ChunkedEncodingError:
         raise SiftrecError(f"The download of {url} was cut off. {cure}") from None
     except requests.RequestException:
@@ -162,7 +168,7 @@ def _retrieve(url: str, checksum: str | None, path: Path) -> Path:
 
 
 def _download(url: str, draft: str, _cache: object) -> None:
-    """In place of pooch's own downloader, whose progress bar is not the one used everywhere else."""
+    """In place of pooch's downloader, so that progress is shown as it is everywhere else."""
     import requests
 
     note(f"Downloading {url}")

@@ -1,6 +1,7 @@
 """From any source to a `Split`."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,8 +14,9 @@ from siftrec.data.catalogue import DATASETS, fetch
 from siftrec.data.folders import part_files
 from siftrec.data.interactions import Interactions
 from siftrec.data.log import Log, read_logs
-from siftrec.data.numbering import Ids, in_order, renumbered
+from siftrec.data.numbering import Ids, renumbered
 from siftrec.data.options import DataOptions
+from siftrec.data.sorting import by_pair
 from siftrec.data.split import Split
 from siftrec.data.strategies import carve_validation, divide, draw_lots
 from siftrec.data.wording import counted
@@ -77,8 +79,9 @@ def _ready_made(files: dict[str, Path], name: str, options: DataOptions) -> Spli
 
 def _numbered(logs: list[Log]) -> tuple[list[Interactions], Ids, Ids, list[list[str]]]:
     """Each log's rows as numbers, not yet in order, and its notes."""
-    users, user_columns = Ids.of([log.users for log in logs])
-    items, item_columns = Ids.of([log.items for log in logs])
+    columns = [log.users for log in logs], [log.items for log in logs]
+    with ThreadPoolExecutor() as threads:
+        (users, user_columns), (items, item_columns) = threads.map(Ids.of, columns)
     size = len(users.values), len(items.values)
     parts = [
         Interactions(user, item, *size, log.signal, log.times, log.clean)
@@ -88,7 +91,7 @@ def _numbered(logs: list[Log]) -> tuple[list[Interactions], Ids, Ids, list[list[
 
 
 def _merged(rows: Interactions, notes: list[str]) -> Interactions:
-    pairs = in_order(rows).distinct()
+    pairs = by_pair(rows).distinct()
     if repeats := len(rows) - len(pairs):
         notes.append(
             f"Merged {counted(repeats, 'repeated row')}, leaving {counted(len(pairs), 'pair')}, "
@@ -119,7 +122,7 @@ def _with_enough(rows: Interactions, least: int, notes: list[str]) -> Interactio
 
 
 def _repeats_in_order(rows: Interactions) -> Interactions:
-    """The rows of one pair in the order of their values, so that the file's order leaves no trace."""
+    """A pair's rows in the order of their values, so that the file's order leaves no trace."""
     keys = [column for column in (rows.clean, rows.times, rows.signal) if column is not None]
     return rows.take(np.lexsort([*keys, rows.pairs]))
 

@@ -90,7 +90,7 @@ def _with_ids(table: Table, options: DataOptions) -> Table:
                 raise table.refusal(
                     role,
                     is_total,
-                    "looks like a row of totals. Pass --totals drop, or --totals keep if it is an id.",
+                    "looks like a total. Pass --totals drop, or --totals keep if it is an id.",
                 )
             table = table.without(is_total, "of totals")
     if not len(table):

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.sorting import by_pair, inverse
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,6 @@ class Ids:
         return cls(values, np.frombuffer(b"".join(digests), "<u8")), np.split(places, ends[:-1])
 
 
-def inverse(order: np.ndarray, size: int | None = None) -> Indices:
-    """For each number below `size`, its place in `order`."""
-    places = np.zeros(size or len(order), np.int64)
-    places[order] = np.arange(len(order))
-    return places
-
-
 def renumbered(
     parts: Sequence[Interactions], users: Ids, items: Ids
 ) -> tuple[list[Interactions], np.ndarray, np.ndarray]:
@@ -56,14 +50,10 @@ def renumbered(
         replace(part, users=user_numbers[part.users], items=item_numbers[part.items])
         for part in parts
     ]
-    numbered = [in_order(part.resized(len(user_order), len(item_order))) for part in numbered]
+    numbered = [by_pair(part.resized(len(user_order), len(item_order))) for part in numbered]
     return numbered, users.values[user_order], items.values[item_order]
 
 
 def _known_first(order: Indices, counts: list[Indices]) -> Indices:
     train, valid, test = (count[order] > 0 for count in counts)
     return np.concatenate([order[train | valid], order[test & ~(train | valid)]])
-
-
-def in_order(rows: Interactions) -> Interactions:
-    return rows.take(np.argsort(rows.pairs))

@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from siftrec.common.errors import SiftrecError
 from siftrec.common.randomness import stream
 from siftrec.data.interactions import Indices, Interactions
-from siftrec.data.numbering import Ids, inverse
+from siftrec.data.numbering import Ids
 from siftrec.data.options import Strategy
+from siftrec.data.sorting import argsort, inverse
 
 TRAIN, VALID, TEST = range(3)
 # Fewer test users with a history than this make a split along one time line too noisy to use.
@@ -23,7 +24,7 @@ def draw_lots(rows: Interactions, users: Ids, items: Ids, seed: int) -> Lots:
     for multiplier in odd:
         lots ^= lots >> np.uint64(32)
         lots *= multiplier
-    return lots
+    return lots >> np.uint64(32)
 
 
 def divide(
@@ -39,7 +40,7 @@ def divide(
     ranks = _ranks(lots, None if strategy == "random" else rows.times)
     if strategy in (None, "global-time"):
         parts = _parts(len(rows) - 1 - ranks, _tenth(len(rows)))
-        tested = np.intersect1d(*(_users(rows, parts == part) for part in (TRAIN, TEST)))
+        tested = np.intersect1d(_users(rows, parts == TRAIN), _users(rows, parts == TEST))
         strategy = strategy or ("global-time" if len(tested) >= ENOUGH_TEST_USERS else "temporal")
     if strategy != "global-time":
         sizes = _tenth(rows.user_counts)
@@ -57,12 +58,12 @@ def carve_validation(train: Interactions, lots: Lots) -> tuple[Interactions, Int
 
 def _ranks(lots: Lots, times: np.ndarray | None) -> Indices:
     """Each row's place on the time line. Lots settle ties, and everything if there are no times."""
-    order = np.argsort(lots)
-    return inverse(order if times is None else order[np.argsort(times[order], kind="stable")])
+    order = argsort(lots)
+    return inverse(order if times is None else order[argsort(times[order] - times.min())])
 
 
 def _later_rows_of_user(rows: Interactions, ranks: Indices) -> Indices:
-    return rows.offsets[rows.users + 1] - 1 - inverse(np.argsort(rows.users << 32 | ranks))
+    return rows.offsets[rows.users + 1] - 1 - inverse(argsort(rows.users * len(rows) + ranks))
 
 
 def _tenth(count: int | Indices) -> Indices:

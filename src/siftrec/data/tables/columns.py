@@ -77,7 +77,7 @@ def recognised(cells: Iterable[str], wanted: Sequence[Column]) -> int:
 
 
 def by_name(names: Sequence[str], wanted: Sequence[Column], source: str) -> dict[str, int]:
-    """The place of each role's column in a header. A column chosen by the user has no other role."""
+    """The place of each role's column in a header. A chosen column has no other role."""
     chosen = {c.role: c.find(names, source) for c in wanted if c.chosen}
     taken = {chosen[c.role] for c in wanted if c.chosen and c.usual}
     free = ["" if place in taken else name for place, name in enumerate(names)]

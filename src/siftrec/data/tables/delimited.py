@@ -103,7 +103,7 @@ def _lines_spanned(head: list[str], rows: int, separator: str) -> int:
 def _batches(blocks: Iterator[str], line: int, grid: Grid, separator: str) -> Iterator[Batch]:
     for block in blocks:
         if (cells := _regular_cells(block, grid, separator)) is not None:
-            count = block.count("\n")
+            count = len(next(iter(cells.values())))
             yield cells, np.arange(line, line + count)
         else:
             rows, count = _irregular_rows(block, blocks, line, grid.source, separator)
@@ -112,12 +112,11 @@ def _batches(blocks: Iterator[str], line: int, grid: Grid, separator: str) -> It
 
 
 def _regular_cells(block: str, grid: Grid, separator: str) -> dict[str, pa.Array] | None:
-    """Arrow's parser, ten times as fast as Python's, for a block whose lines are all full rows."""
+    """Arrow's parser, much faster than Python's, for a block whose lines are all full rows."""
     if separator == "::":
         block, separator = block.replace("::", UNIT_SEPARATOR), UNIT_SEPARATOR
-    needs_care = ("\n# ", f'{separator} "', '\n "', *(["  ", "\n "] if separator == " " else []))
     block = f"\n{block}\n"
-    if any(text in block for text in needs_care):
+    if _needs_care(block, separator):
         return None
     types = {str(place): pa.string() for place in grid.places.values()}
     data = block.encode()
@@ -129,15 +128,25 @@ def _regular_cells(block: str, grid: Grid, separator: str) -> dict[str, pa.Array
                 block_size=len(data) + 1,
                 use_threads=False,
             ),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types)),
         )
     except pa.ArrowInvalid:
         return None
     # A quote that is open at the end of a line swallows a row, if only the empty one added last.
-    if len(table) != block.count("\n"):
+    if '"' in block and len(table) != block.count("\n"):
         return None
-    return {role: table[str(place)].combine_chunks()[1:-1] for role, place in grid.places.items()}
+    return {role: table[str(place)].chunk(0)[1:-1] for role, place in grid.places.items()}
+
+
+def _needs_care(block: str, separator: str) -> bool:
+    """Whether there are comments, or spaces that Arrow would take for text or for empty cells."""
+    if " " not in block:
+        return False
+    odd = ("  ", "\n ") if separator == " " else (f'{separator} "', '\n "')
+    return any(text in block for text in ("\n# ", *odd))
 
 
 def _irregular_rows(
@@ -162,6 +171,6 @@ def _irregular_rows(
         except csv.Error:
             raise SiftrecError(
                 f"{source}, line {line + start:,} opens a quote that is not closed properly, and "
-                'would swallow the lines after it. Remove it, or quote the value and write it as "".'
+                'would swallow the lines after it. Remove it, or write it as "" inside quotes.'
             ) from None
     return rows, len(lines)

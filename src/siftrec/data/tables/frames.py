@@ -1,4 +1,4 @@
-"""Sources whose columns have types: pandas, Polars and Arrow frames, Parquet and sparse matrices."""
+"""Sources with typed columns: pandas, Polars and Arrow frames, Parquet and sparse matrices."""
 
 from collections.abc import Callable, Sequence
 from typing import IO, Any

@@ -1,4 +1,4 @@
-"""Two research layouts that are not tables: LightGCN's lists, and lines that start `(user,item)`."""
+"""Two layouts that are not tables: LightGCN's lists, and lines that start `(user,item)`."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -29,27 +29,34 @@ def holds_numbers(table: Table, role: str) -> bool:
     if table.columns[role].type != pa.string():
         return not pa.types.is_timestamp(table.columns[role].type)
     text = table.text(role)
-    spread = text.filter(pc.not_equal(text, ""))
-    spread = spread.take(np.arange(0, len(spread), len(spread) // 10_000 + 1))
+    filled = np.flatnonzero(~table.is_empty(role))
+    spread = text.take(filled[:: len(filled) // 10_000 + 1])
     return 2 * matches(spread, f"{NUMBER}|true|false").sum() >= (~matches(spread, MISSING)).sum()
 
 
 def numbers(table: Table, role: str, decimal: str | None = None) -> np.ndarray:
     """A column as floats, with NaN where a cell has no value. True is 1 and false is 0."""
-    cells = table.columns[role]
-    if cells.type == pa.string():
-        cells = _standard_text(table, role, decimal)
-    values = pc.cast(cells, pa.float64(), safe=False).to_numpy()
+    try:
+        values = _plain_numbers(table, role, decimal)
+    except pa.ArrowInvalid:
+        written, places = table.distinct(role)
+        values = _standard_text(written, role, decimal).cast(pa.float64()).to_numpy()[places]
     if np.isinf(values).any():
         raise table.refusal(role, np.isinf(values), "is infinite. Correct it or leave it empty.")
     return values
 
 
+def _plain_numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
+    """The quick way, which raises `ArrowInvalid` unless every cell is a number beyond doubt."""
+    cells = table.columns[role]
+    may_group_with_points = decimal == "comma" or (decimal is None and table.separator == ";")
+    if cells.type == pa.string() and may_group_with_points:
+        cells = cells.cast(pa.int64())
+    return cells.cast(pa.float64(), safe=False).to_numpy()
+
+
 def _standard_text(table: Table, role: str, decimal: str | None) -> pa.ChunkedArray:
     text = table.text(role)
-    point_is_decimal = decimal == "point" or (decimal is None and table.separator != ";")
-    if matches(text, r"-?\d+(\.\d+)?" if point_is_decimal else r"-?\d+").all():
-        return text
     missing = is_missing(table, role)
     text = pc.if_else(pa.array(missing), "0", pc.utf8_lower(text))
     text = pc.replace_substring_regex(

@@ -13,7 +13,7 @@ from siftrec.data.wording import counted, quoted
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows in the file's order. Cells of text files are text, and typed sources keep their types."""
+    """Rows in the source's order. Cells of text files are text; typed sources keep theirs."""
 
     source: str
     columns: dict[str, pa.ChunkedArray]
@@ -38,6 +38,14 @@ class Table:
         cells = self.columns[role]
         is_text = cells.type == pa.string()
         return (pc.equal(self.text(role), "") if is_text else cells.is_null()).to_numpy()
+
+    def distinct(self, role: str) -> tuple[Self, np.ndarray]:
+        """The first row with each of a column's values, and for every row its place among those."""
+        encoded = self.text(role).cast(pa.large_string()).combine_chunks().dictionary_encode()
+        places = encoded.indices.to_numpy()
+        first = np.diff(np.maximum.accumulate(places), prepend=-1) > 0
+        cells = pa.chunked_array([encoded.dictionary.cast(pa.string())])
+        return replace(self, columns={role: cells}, lines=self.lines[first]), places
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)

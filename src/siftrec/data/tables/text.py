@@ -1,4 +1,4 @@
-"""The text of a plain, gzip or one-file zip file, in blocks of whole lines and within the limits."""
+"""The text of a plain, gzip or one-file zip file, in blocks of whole lines."""
 
 import codecs
 import gzip

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from siftrec.data.options import FileOptions
-from siftrec.data.tables.numbers import holds_numbers, is_missing, numbers
+from siftrec.data.tables.numbers import MISSING, holds_numbers, is_missing, numbers
 from siftrec.data.tables.table import Table, matches
 
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -18,7 +18,7 @@ DAY, MONTH, YEAR = r"0?[1-9]|[12]\d|3[01]", r"0?[1-9]|1[0-2]", r"\d{4}|\d\d"
 GAP, CLOCK = "[-./, ]+", "(?:,? +|T|$)"
 COMPACT_DATE = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 SHORT_DATE = rf"\d\d?{GAP}\d\d?{GAP}(?:{YEAR}){CLOCK}.*"
-# For each order: a date written in it, and where its year, month and day then are.
+# For each order: a date written in it, and that date with the month first.
 ORDERS = {
     "dmy": (rf"({DAY}){GAP}({MONTH}){GAP}({YEAR}){CLOCK}(.*)", r"\2/\1/\3 \4"),
     "mdy": (rf"({MONTH}){GAP}({DAY}){GAP}({YEAR}){CLOCK}(.*)", r"\1/\2/\3 \4"),
@@ -33,20 +33,21 @@ def seconds(table: Table, role: str, options: FileOptions) -> np.ndarray:
     if pa.types.is_timestamp(cells.type):
         return _instants(cells)
     if not holds_numbers(table, role):
-        return _dates(table, role, table.text(role), options.date_order)
+        return _dates(table, role, options.date_order)
     values = numbers(table, role, options.decimal)
-    known = values[~np.isnan(values)]
-    if ((known > 19e6) & (known < 21e6) | (known > 19e12) & (known < 21e12)).all():
-        text = pc.fill_null(
-            pa.chunked_array([pa.array(values, "int64", from_pandas=True, safe=False)]).cast(
-                "string"
-            ),
-            "",
-        )
-        if matches(text, rf"|{COMPACT_DATE}(\d{{6}})?").all():
-            return _dates(table, role, text, None)
-    thousands = sum(np.abs(values) >= SECONDS_BELOW * 1000.0**power for power in range(3))
-    return values / 1000.0**thousands
+    if _are_compact_dates(table, role, values):
+        return _dates(table, role, None)
+    for _ in ("ns", "us", "ms"):
+        if (is_finer := values >= SECONDS_BELOW).any():
+            values = np.where(is_finer, values / 1000, values)
+    return values
+
+
+def _are_compact_dates(table: Table, role: str, values: np.ndarray) -> bool:
+    """Numbers such as 20240131 and 20240131235959."""
+    days = np.nanmax(values, initial=0) // 10**6
+    is_in_range = 19 <= days <= 20 or 19 <= days // 10**6 <= 20
+    return is_in_range and matches(table.text(role), rf"{MISSING}|{COMPACT_DATE}(\d{{6}})?").all()
 
 
 def _instants(cells: pa.ChunkedArray) -> np.ndarray:
@@ -54,28 +55,25 @@ def _instants(cells: pa.ChunkedArray) -> np.ndarray:
     return ticks / TICKS[cells.type.unit]
 
 
-def _dates(table: Table, role: str, text: pa.ChunkedArray, order: str | None) -> np.ndarray:
-    missing = is_missing(table, role)
-    text = pc.if_else(pa.array(missing), None, text)
+def _dates(table: Table, role: str, order: str | None) -> np.ndarray:
     # Arrow reads ISO dates, all with a zone or all without, many times faster than pandas.
+    text = pc.if_else(pa.array(table.is_empty(role)), None, table.text(role))
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            text[:100].cast(pa.timestamp("us", zone))
             return _instants(text.cast(pa.timestamp("us", zone)))
-    text = _month_first(table, role, pc.fill_null(text, ""), order)
-    # pandas would date a bare time of day, or a day and month, in the present year.
+    table, places = table.distinct(role)
+    text = _month_first(table, role, order)
+    # pandas would put a bare time of day, or a day and month, in the present year.
     has_year = matches(text, r".*\d{4}.*|\d+/\d+/\d+.*|\d\d?[- ][a-z]{3,}[- ]\d\d( .*)?")
-    distinct = pc.if_else(pa.array(has_year), text, "").combine_chunks().dictionary_encode()
-    values = _parsed(distinct.dictionary.to_pylist())[distinct.indices.to_numpy()]
-    if (bad := np.isnan(values) & ~missing).any():
+    values = _parsed(pc.if_else(pa.array(has_year), text, None))
+    if (bad := np.isnan(values) & ~is_missing(table, role)).any():
         raise table.refusal(role, bad, f"is not a date with a year. {CURE}")
-    return values
+    return values[places]
 
 
-def _month_first(
-    table: Table, role: str, text: pa.ChunkedArray, order: str | None
-) -> pa.ChunkedArray:
+def _month_first(table: Table, role: str, order: str | None) -> pa.ChunkedArray:
     """Dates such as 31/01/2024 in the order that pandas reads, if only one order fits them all."""
+    text = table.text(role)
     short = matches(text, SHORT_DATE)
     if not short.any():
         return text
@@ -95,11 +93,11 @@ def _month_first(
     return pc.utf8_rtrim_whitespace(pc.replace_substring_regex(text, f"^{pattern}$", month_first))
 
 
-def _parsed(dates: list[str]) -> np.ndarray:
+def _parsed(dates: pa.ChunkedArray) -> np.ndarray:
     """Each date in the form of the first, or failing that, and slowly, in a form of its own."""
     import pandas as pd
 
-    text, values = pd.Series(dates), np.full(len(dates), np.nan)
+    text, values = dates.to_pandas(), np.full(len(dates), np.nan)
     with warnings.catch_warnings(action="ignore"):
         for form in (None, "ISO8601", "mixed"):
             left = np.isnan(values)

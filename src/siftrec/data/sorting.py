@@ -1,0 +1,36 @@
+"""Putting tens of millions of rows in order."""
+
+import numpy as np
+
+from siftrec.data.interactions import Indices, Interactions
+
+
+def argsort(keys: np.ndarray) -> Indices:
+    """A stable argsort of 64-bit integers or floats that are not negative.
+
+    NumPy sorts values many times faster than it sorts indices. So each pass sorts as many bits of
+    the keys as fit in one number beside the row's place, from the lowest bits that vary upwards.
+    """
+    bits = keys.view(np.uint64)
+    used = int(np.bitwise_or.reduce(bits))
+    place_bits = len(keys).bit_length()
+    order = None
+    for shift in range(max((used & -used).bit_length() - 1, 0), used.bit_length(), 64 - place_bits):
+        packed = (bits if order is None else bits[order]) >> shift
+        packed <<= place_bits
+        packed |= np.arange(len(keys), dtype=np.uint64)
+        packed.sort()
+        packed &= (1 << place_bits) - 1
+        order = packed.view(np.int64) if order is None else order[packed.view(np.int64)]
+    return np.arange(len(keys)) if order is None else order
+
+
+def inverse(order: np.ndarray, size: int | None = None) -> Indices:
+    """For each number below `size`, its place in `order`."""
+    places = np.zeros(size or len(order), np.int64)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def by_pair(rows: Interactions) -> Interactions:
+    return rows.take(argsort(rows.users * rows.n_items + rows.items))
