@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from shutil import copyfileobj
 from zipfile import ZipFile
 
 from siftrec.common.console import note, progress_bars
@@ -184,7 +183,9 @@ def _download(url: str, draft: str, _cache: object) -> None:
 
 def _extracted(archive: Path, member: str) -> Path:
     path = archive.with_name(Path(member).name)
-    if not path.exists():
-        with ZipFile(archive) as packed, replacing(path) as draft, draft.open("wb") as file:
-            copyfileobj(packed.open(member), file)
+    with ZipFile(archive) as packed:
+        content = packed.read(member)
+    if not path.exists() or path.read_bytes() != content:
+        with replacing(path) as draft:
+            draft.write_bytes(content)
     return path

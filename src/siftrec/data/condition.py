@@ -55,11 +55,11 @@ class Condition:
 
     def passes(self, tables: Sequence[Table], role: str, decimal: str | None) -> list[Mask | None]:
         """For each table that has the column, which rows pass. A row with no value fails."""
-        present = [table for table in tables if role in table.columns]
+        present = [t for t in tables if role in t.columns and not t.is_empty(role).all()]
         if not present:
             raise SiftrecError(
-                f"--clean needs a signal, and {tables[0].source} has none. Name its column in "
-                "--clean or with --signal-col."
+                f"--clean tests {quoted(self.column)}, and {tables[0].source} has no such values. "
+                "Name another column in --clean, or the signal's with --signal-col."
             )
         value = {"true": "1", "false": "0"}.get(self.value.lower(), self.value)
         if NUMBER.fullmatch(value) and all(holds_numbers(table, role) for table in present):

@@ -74,6 +74,13 @@ def _ready_made(files: dict[str, Path], name: str, options: DataOptions) -> Spli
     paths = tuple(files.values())
     named = [f"{path.name}: {n}" for path, own in zip(paths, notes, strict=True) for n in own]
     split = _split(name, parts, users, items, "ready-made", named, paths)
+    usable = split.under("strict")
+    for part, part_name in ((usable.valid, "validation"), (usable.test, "test")):
+        if not len(part):
+            raise SiftrecError(
+                f"The {part_name} part of {name} is empty once the pairs that are also in an "
+                "earlier part are dropped. Give each part its own rows."
+            )
     return replace(split, test=_repeats_in_order(split.test))
 
 

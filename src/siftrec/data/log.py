@@ -21,6 +21,7 @@ from siftrec.data.tables.times import seconds
 from siftrec.data.wording import counted, quoted
 
 TOTAL = r"(grand |sub-?)?totals?:?|total .*|sum:?|summe:?|gesamt:?"
+LOOKS_LIKE_A_TIME = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +56,7 @@ def _wanted(options: DataOptions, condition: Condition | None) -> list[Column]:
     extra = []
     if condition and plain(condition.column) != "signal":
         if options.signal_col is None and SIGNAL.knows(condition.column):
-            # Not `chosen`, so that "rating" also means the third column of a file with no header.
-            signal = replace(SIGNAL, usual=(plain(condition.column),))
+            signal = replace(SIGNAL, chosen=condition.column, option="--clean")
         else:
             extra = [Column("clean", chosen=condition.column, option="--clean")]
     columns = [
@@ -80,22 +80,23 @@ def _with_ids(table: Table, options: DataOptions) -> Table:
         table.is_empty("user") | table.is_empty("item"), "with no user or no item"
     )
     if options.totals != "keep" and len(table):
-        for role in ("user", "item"):
-            if table.columns[role].type != pa.string():
-                continue
-            is_total = matches(table.columns[role], TOTAL)
-            if role == "item":  # A product can have such a name, but then not only on the last row.
-                is_total &= is_total.sum() == 1 and is_total[-1]
-            if is_total.any() and options.totals is None:
-                raise table.refusal(
-                    role,
-                    is_total,
-                    "looks like a total. Pass --totals drop, or --totals keep if it is an id.",
-                )
-            table = table.without(is_total, "of totals")
+        table = _without_totals(table, options)
     if not len(table):
         raise SiftrecError(f"{table.source} has no row with both a user and an item.")
     return table
+
+
+def _without_totals(table: Table, options: DataOptions) -> Table:
+    users, last_item = table.text("user"), table.columns["item"][-1:].cast(pa.string())
+    role, is_total = "user", matches(users, TOTAL)
+    # A product can have such a name too, but would hardly be on the last row only.
+    if not is_total.any() and matches(last_item, TOTAL)[0]:
+        role, is_total = "item", matches(table.text("item"), TOTAL)
+        is_total &= is_total.sum() == 1
+    if is_total.any() and options.totals is None:
+        problem = "looks like a total. Pass --totals drop, or --totals keep if it is an id."
+        raise table.refusal(role, is_total, problem)
+    return table.without(is_total, "of totals")
 
 
 def _clean_note(table: Table, role: str, mask: Mask | None, condition: Condition) -> str:
@@ -110,19 +111,33 @@ def _log(table: Table, clean: Mask | None, options: DataOptions) -> Log:
     used = [role for role in ("user", "item", "signal", "time") if role in table.columns]
     columns = ", ".join(f"{role} from {table.label(role)}" for role in used)
     notes = [f"Read {counted(len(table), 'row')}: {columns}.", *table.notes]
-    signal = times = None
-    if "signal" in used and holds_numbers(table, "signal"):
-        signal = numbers(table, "signal", options.decimal).astype(np.float32)
-        if missing := int(np.isnan(signal).sum()):
-            notes.append(f"Kept {counted(missing, 'row')} with no signal.")
-            signal = None if missing == len(table) else signal
-    elif "signal" in used:
-        notes.append("The signal is words, which only --clean can use.")
-    if "time" in used:
-        times = seconds(table, "time", options)
-        if (missing := int(np.isnan(times).sum())) == len(table):
-            notes.append("The time column is empty, so there are no times.")
-            times = None
-        elif missing:
-            notes.append(f"Gave the earliest time to {counted(missing, 'row')} with none.")
+    signal = _signal(table, options, notes) if "signal" in used else None
+    times = _times(table, options, notes) if "time" in used else None
     return Log(id_cells(table, "user"), id_cells(table, "item"), signal, times, clean, tuple(notes))
+
+
+def _signal(table: Table, options: DataOptions, notes: list[str]) -> np.ndarray | None:
+    is_third_of_three = not table.has_header and "time" not in table.columns
+    hint = ["If column 3 holds times, pass --time-col 3."] if is_third_of_three else []
+    if not holds_numbers(table, "signal"):
+        notes += ["The signal is words, which only --clean can use.", *hint]
+        return None
+    signal = numbers(table, "signal", options.decimal).astype(np.float32)
+    if missing := int(np.isnan(signal).sum()):
+        notes.append(f"Kept {counted(missing, 'row')} with no signal.")
+    if missing == len(table):
+        return None
+    notes += hint if np.nanmin(signal) > LOOKS_LIKE_A_TIME else []
+    return signal
+
+
+def _times(table: Table, options: DataOptions, notes: list[str]) -> np.ndarray | None:
+    times = seconds(table, "time", options)
+    if (missing := int(np.isnan(times).sum())) == len(table):
+        notes.append("The time column is empty, so there are no times.")
+        return None
+    first, last = (np.datetime64(int(end(times)), "s") for end in (np.nanmin, np.nanmax))
+    notes.append(f"Times run from {first} to {last}, UTC.")
+    if missing:
+        notes.append(f"Gave the earliest time to {counted(missing, 'row')} with none.")
+    return times

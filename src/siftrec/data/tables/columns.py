@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -62,7 +62,7 @@ class Column:
         return None
 
     def _absence(self, names: Sequence[str]) -> str:
-        present = f"Its columns are {listed(names)}."
+        present = f"Its columns are {listed(filter(None, names))}."
         if self.chosen is None:
             cure = f"Name it with {self.option}." if self.option else f"Call one {self.role!r}."
             return f"has no {self.role} column under a usual name. {present} {cure}"
@@ -89,8 +89,10 @@ def by_position(width: int, wanted: Sequence[Column], source: str) -> dict[str, 
     """Without a header, columns are in the order wanted, unless the user gave their numbers."""
     numbers = [str(number) for number in range(1, width + 1)]
     source = f"{source}, which has no header,"
-    chosen = {c.role: c.find(numbers, source) for c in wanted if c.chosen}
-    taken = {chosen[c.role] for c in wanted if c.chosen and c.usual}
+    # A usual name means the usual place, so that "rating >= 3" works here too.
+    numbered = [c for c in wanted if c.chosen and not replace(c, chosen=None).knows(c.chosen)]
+    chosen = {c.role: c.find(numbers, source) for c in numbered}
+    taken = {chosen[c.role] for c in numbered if c.usual}
     places = {}
     for place, column in enumerate(wanted):
         if (number := chosen.get(column.role)) is not None:

@@ -53,7 +53,7 @@ def _read_pandas(frame: Any, wanted: Sequence[Column]) -> Table:
         try:
             array = pa.array(cells, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # Mixed types, or objects of the user's own.
-            array = pa.array(cells.map(str), pa.string(), mask=cells.isna().to_numpy())
+            array = pa.array(list(map(str, cells)), pa.string(), mask=cells.isna().to_numpy())
         return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
     is_named = list(frame.columns) != list(range(frame.shape[1]))

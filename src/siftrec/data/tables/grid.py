@@ -35,7 +35,12 @@ def cells_needed(wanted: Sequence[Column]) -> int:
 def named_header(sample: Sequence[Row], wanted: Sequence[Column]) -> int | None:
     """The first of the rows that name most wanted columns, if it names enough of them."""
     scores = [recognised(row, wanted) for row in sample]
-    return scores.index(max(scores)) if max(scores, default=0) >= cells_needed(wanted) else None
+    if (best := max(scores, default=0)) < cells_needed(wanted):
+        return None
+    # In a list of ids, one name is too little to turn the single words above it into a title.
+    above = sample[: scores.index(best)]
+    is_data = best == 1 and any(row and row[0] and " " not in row[0] for row in above)
+    return None if is_data else len(above)
 
 
 def usual_width(rows: Iterable[Row]) -> int:
@@ -43,10 +48,13 @@ def usual_width(rows: Iterable[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _is_unlike(first: Row, rest: Sequence[Row]) -> bool:
-    """Whether a row has words where nearly all the others have numbers, as a header does."""
+def _is_unlike(first: Row, rest: Sequence[Row], wanted: Sequence[Column]) -> bool:
+    """Whether a row has a name, or words, where the others have values, as a header does."""
     if any(NUMERIC.fullmatch(cell) for cell in first):
         return False
+    values = {cell for row in rest for cell in row}
+    if recognised(set(first) - values, [column for column in wanted if column.required]):
+        return True
     for place, cell in enumerate(first):
         below = [row[place] for row in rest if place < len(row) and row[place].strip()]
         if cell.strip() and below:
@@ -76,7 +84,8 @@ class Grid:
     ) -> "Grid":
         filled = [0 if is_comment(row) else sum(bool(c.strip()) for c in row) for row in sample]
         if not any(filled):
-            raise SiftrecError(f"{source} has no rows.")
+            where = f" in its first {SAMPLE_ROWS} {unit}s" if len(sample) == SAMPLE_ROWS else ""
+            raise SiftrecError(f"{source} has no rows{where}.")
         named = None if header == "no" else named_header(sample, wanted)
         enough = min(cells_needed(wanted), max(filled))
         first = next(n for n, cells in enumerate(filled) if cells >= enough)
@@ -84,13 +93,15 @@ class Grid:
         titles = counted(first, unit)
         notes = (f"Skipped {titles} above the table.",) if first else ()
         top, rest = [cell.strip() for cell in sample[first]], sample[first + 1 :]
-        if named is None and header is None and _is_unlike(top, rest):
-            if not (recognised(top, wanted) or any(column.chosen for column in wanted)):
+        if top[0] == "#" and len(top) == usual_width(rest) + 1:  # As in "# user item rating".
+            top = top[1:]
+        if named is None and header is None and _is_unlike(top, rest, wanted):
+            if not any(c.chosen or recognised(top, [c]) for c in wanted if c.required):
                 options = " and ".join(c.option for c in wanted if c.required and c.option)
                 cure = f"Name the columns with {options}" if options else "Rename its columns"
                 raise SiftrecError(
-                    f"{source} starts with {listed(top)}, which looks like a header but has no "
-                    f"usual name. {cure}, or pass --header no if that row is data."
+                    f"{source} starts with {listed(top)}, which looks like a header but lacks the "
+                    f"usual names. {cure}, or pass --header no if that row is data."
                 )
             header = "yes"
         if named is not None or header == "yes":

@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 from siftrec.data.options import FileOptions
 from siftrec.data.tables.columns import Column
 from siftrec.data.tables.reading import read_table
-from siftrec.data.tables.table import Table, matches
+from siftrec.data.tables.table import Table, matches, spread
+
+ROUNDED = r"\d[.,]\d+e\+\d\d"
 
 
 def id_cells(table: Table, role: str) -> pa.ChunkedArray:
@@ -27,10 +29,10 @@ def id_cells(table: Table, role: str) -> pa.ChunkedArray:
     if pa.types.is_integer(cells.type) and (pc.max(cells).as_py() or 0) < 2**63:
         return cells.cast(pa.int64())
     text = table.text(role)
-    if (rounded := matches(text, r"\d[.,]\d+e\+\d\d")).any():
+    if matches(text.take(spread(np.arange(len(text)))), ROUNDED).any():
         raise table.refusal(
             role,
-            rounded,
+            matches(text, ROUNDED),
             "is a long id that a spreadsheet has rounded. Export the column again, as text.",
         )
     return text

@@ -41,8 +41,9 @@ def read_json_lines(blocks: Iterator[str], source: str, wanted: Sequence[Column]
 
 
 def _record(text: str, line: int, source: str) -> dict[str, Any]:
+    text = text.strip(" \t\ufeff")
     try:
-        record = DECODER.decode(text) if text.strip() else {}
+        record = {} if not text or text.startswith(("#", "//")) else DECODER.decode(text)
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict):

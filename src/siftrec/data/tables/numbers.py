@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from siftrec.data.tables.table import Table, matches
+from siftrec.data.tables.table import Table, matches, spread
 
-MISSING = r"|na|n/a|#n/a|<na>|nan|nat|null|none|\\n|-|–|—|\?"
+MISSING = r"|na|n/a|#n/a|#[a-z/0]+[!?]|<na>|nan|nat|null|none|\\n|-|–|—|\?|0000-00-00.*"
 GROUP_SPACES = "[ '\u2019\u00a0\u202f]"
 
 
@@ -25,13 +25,11 @@ def is_missing(table: Table, role: str) -> np.ndarray:
 
 
 def holds_numbers(table: Table, role: str) -> bool:
-    """Whether a column is mainly numbers, rather than words or dates, judged by a spread of it."""
+    """Whether a column is mainly numbers, rather than words or dates."""
     if table.columns[role].type != pa.string():
         return not pa.types.is_timestamp(table.columns[role].type)
-    text = table.text(role)
-    filled = np.flatnonzero(~table.is_empty(role))
-    spread = text.take(filled[:: len(filled) // 10_000 + 1])
-    return 2 * matches(spread, f"{NUMBER}|true|false").sum() >= (~matches(spread, MISSING)).sum()
+    text = table.text(role).take(spread(np.flatnonzero(~table.is_empty(role))))
+    return 2 * matches(text, f"{NUMBER}|true|false").sum() >= (~matches(text, MISSING)).sum()
 
 
 def numbers(table: Table, role: str, decimal: str | None = None) -> np.ndarray:
@@ -41,8 +39,10 @@ def numbers(table: Table, role: str, decimal: str | None = None) -> np.ndarray:
     except pa.ArrowInvalid:
         written, places = table.distinct(role)
         values = _standard_text(written, role, decimal).cast(pa.float64()).to_numpy()[places]
-    if np.isinf(values).any():
-        raise table.refusal(role, np.isinf(values), "is infinite. Correct it or leave it empty.")
+    if (is_huge := np.abs(values) > np.finfo(np.float32).max).any():
+        raise table.refusal(
+            role, is_huge, "is infinite or nearly so. Correct it or leave it empty."
+        )
     return values
 
 

@@ -24,7 +24,7 @@ from siftrec.data.tables.text import ZIP, blocks, unpacked
 from siftrec.data.wording import counted
 
 PARQUET, OLD_EXCEL = b"PAR1\x15", b"\xd0\xcf\x11\xe0"
-JSON = re.compile(r'\s*(\[\s*)?\{\s*["\'}]')
+JSON = re.compile(r"""(\s*+(#|//).*+)*+\s*+(\[\s*)?\{\s*["'}]""")
 # Spaces of every width, and the byte-order mark that joining two files leaves inside the result.
 PADDING = " \t\r\n\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
@@ -72,12 +72,13 @@ def _trimmed(table: Table, wanted: Sequence[Column]) -> Table:
         cells = table.columns.get(column.role)
         if cells is not None and cells.type == pa.string():
             trimmed = pc.utf8_trim(cells, PADDING)
-            if changed := pc.sum(pc.not_equal(cells, trimmed)).as_py():
-                table = replace(table, columns=table.columns | {column.role: trimmed})
-                if column.required:
-                    values = counted(changed, "value")
-                    where = table.label(column.role)
-                    table = table.noting(f"Removed the spaces around {values} in {where}.")
+            if trimmed.equals(cells):
+                continue
+            table = replace(table, columns=table.columns | {column.role: trimmed})
+            if column.required:
+                values = counted(pc.sum(pc.not_equal(cells, trimmed)).as_py(), "value")
+                where = table.label(column.role)
+                table = table.noting(f"Removed the spaces around {values} in {where}.")
     return table
 
 

@@ -32,7 +32,8 @@ class Table:
 
     def text(self, role: str) -> pa.ChunkedArray:
         """A column as text, empty where a cell is."""
-        return pc.fill_null(pc.cast(self.columns[role], pa.string()), "")
+        cells = self.columns[role].cast(pa.string())
+        return pc.fill_null(cells, "") if cells.null_count else cells
 
     def is_empty(self, role: str) -> np.ndarray:
         cells = self.columns[role]
@@ -71,6 +72,11 @@ class Table:
 
     def label(self, role: str) -> str:
         return f"column {quoted(self.names[role]) if self.has_header else self.names[role]}"
+
+
+def spread(rows: np.ndarray) -> np.ndarray:
+    """Enough of these rows, evenly spaced, to tell what kind of thing a column holds."""
+    return rows[:: len(rows) // 10_000 + 1]
 
 
 def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:

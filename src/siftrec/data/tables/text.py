@@ -38,7 +38,7 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
 def _member(file: IO[bytes], path: Path) -> IO[bytes]:
     archive = ZipFile(file)
     limits.check_unpacked(sum(member.file_size for member in archive.infolist()), path)
-    if "[Content_Types].xml" in archive.namelist() or "mimetype" in archive.namelist():
+    if "[Content_Types].xml" in archive.namelist():
         file.seek(0)
         return file
     # macOS adds hidden files to every archive that it makes.
@@ -77,6 +77,8 @@ def blocks(file: IO[bytes], path: Path, encoding: str) -> Iterator[str]:
             f"{path} is not {encoding.upper()} text ({getattr(error, 'reason', error)}). Name its "
             "encoding with --encoding: Excel on Windows writes cp1252 or utf-16."
         ) from None
+    finally:
+        text.close()
 
 
 def lines_of(block: str) -> list[str]:

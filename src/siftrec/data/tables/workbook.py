@@ -1,6 +1,8 @@
-"""A sheet of an Excel or OpenDocument workbook."""
+"""A sheet of an Excel workbook."""
 
+import re
 from collections.abc import Sequence
+from functools import reduce
 from io import BytesIO
 from itertools import islice
 from zipfile import ZipFile, is_zipfile
@@ -15,27 +17,43 @@ from siftrec.data.tables.grid import SAMPLE_ROWS, Grid, Row, named_header
 from siftrec.data.tables.table import Table
 from siftrec.data.wording import listed, quoted
 
-# The memory that reading takes, for each byte of a workbook's unpacked XML.
-BYTES_PER_BYTE = 8
+# The memory that reading takes, for each byte of unpacked XML and for each cell, even if empty.
+BYTES_PER_BYTE, BYTES_PER_CELL = 4, 64
+LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 def read_workbook(
     data: bytes, source: str, wanted: Sequence[Column], options: FileOptions
 ) -> Table:
-    members = ZipFile(BytesIO(data)).infolist() if is_zipfile(BytesIO(data)) else []
-    memory.require(BYTES_PER_BYTE * sum(m.file_size for m in members), f"Reading {source}")
+    memory.require(_memory_needed(data), f"Reading every used row and column of {source}")
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         if options.sheet and options.sheet not in book.sheet_names:
             raise unknown("sheet", options.sheet, book.sheet_names)
         names = [options.sheet] if options.sheet else book.sheet_names
-        sheets = {name: _rows(book.get_sheet_by_name(name)) for name in names}
+        sheets = {
+            name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names
+        }
     except CalamineError as error:
         raise SiftrecError(f"{source} is not a readable workbook ({error}).") from None
     name = _choose(sheets, source, wanted)
     grid = Grid.of(sheets[name][:SAMPLE_ROWS], wanted, options.header, source, "row")
     table = grid.table([grid.batch(islice(enumerate(sheets[name], 1), grid.start, None))])
     return table.noting(f"Read the sheet {quoted(name)}.") if len(book.sheet_names) > 1 else table
+
+
+def _memory_needed(data: bytes) -> int:
+    """A sheet is read as a full rectangle, so one stray cell far from the table is costly."""
+    if not is_zipfile(BytesIO(data)):
+        return 0
+    needed = 0
+    with ZipFile(BytesIO(data)) as archive:
+        for member in archive.infolist():
+            needed += BYTES_PER_BYTE * member.file_size
+            if corner := LAST_CELL.search(archive.open(member).read(2_000)):
+                columns = reduce(lambda number, letter: 26 * number + letter - 64, corner[1], 0)
+                needed += BYTES_PER_CELL * columns * int(corner[2])
+    return needed
 
 
 def _choose(sheets: dict[str, list[Row]], source: str, wanted: Sequence[Column]) -> str:
@@ -55,7 +73,7 @@ def _rows(sheet: CalamineSheet) -> list[Row]:
         return []
     rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     # A user's id merged down their rows is stored in the top cell only.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return [row[sheet.start[1] :] for row in rows]

@@ -1,0 +1,267 @@
+"""Files as people save them give the clean file's result, or a message that names the cure."""
+
+import csv
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from siftrec.common.errors import SiftrecError
+from siftrec.data import limits
+from siftrec.data.loading import load
+from siftrec.data.options import DataOptions
+from siftrec.data.roles import ITEM, USER
+from siftrec.data.tables.columns import Column
+from siftrec.data.tables.ids import read_ids
+from siftrec.data.tables.reading import read_table
+
+
+def text(log, **options):
+    return log.to_csv(**{"index": False, "lineterminator": "\n"} | options)
+
+
+def dated(log, form):
+    return text(log.assign(time=pd.to_datetime(log.time, unit="s").dt.strftime(form)))
+
+
+SAME = {
+    "byte-order mark": lambda log: "\ufeff" + text(log),
+    "CRLF": lambda log: text(log, lineterminator="\r\n"),
+    "CR": lambda log: text(log, lineterminator="\r"),
+    "no last newline": lambda log: text(log).strip(),
+    "decimal commas": lambda log: text(log, sep=";", decimal=","),
+    "decimal commas, no header": lambda log: text(log, sep=";", decimal=",", header=False),
+    "Excel's separator line": lambda log: "sep=;\n" + text(log, sep=";"),
+    "all quoted": lambda log: text(log, quoting=csv.QUOTE_ALL),
+    "spaces after commas": lambda log: text(log, quoting=csv.QUOTE_ALL).replace(",", ", "),
+    "padded": lambda log: text(log).replace(",", " , "),
+    "spelled names": lambda log: text(log, header=["User ID", "ITEM-ID", "Rating (1-5)", "Date"]),
+    "column order": lambda log: text(log[["time", "rating", "item", "user"]]),
+    "row order": lambda log: text(log[::-1]),
+    "blank rows": lambda log: text(log).replace("\nu3", "\n\n,,,\n  \nu3"),
+    "title": lambda log: 'User and item ratings\n"Exported\ntoday",,,\n\n' + text(log),
+    "title, no header": lambda log: "Ratings\n\n" + text(log, header=False),
+    "footer": lambda log: text(log) + "\n30 rows\nTotal,,88,\n",
+    "comments": lambda log: "# a, b\n" + text(log).replace("\nu3", "\n# later, rows\nu3"),
+    "trailing separators": lambda log: text(log).replace("00\n", "00,,\n"),
+    "JSON under a comment": lambda log: "// log\n" + log.to_json(orient="records", lines=True),
+    "two exports joined": lambda log: text(log[:9]) + "\ufeff" + text(log[9:]),
+    "line breaks in text": lambda log: text(log.assign(text='Good,\n"very"\n\ngood')),
+    "short rows": lambda log: text(log).replace("time\n", "time,text\n"),
+    "milliseconds": lambda log: text(log.assign(time=log.time * 1000)),
+    "nanoseconds": lambda log: text(log.assign(time=log.time * 10**9)),
+    "spreadsheet days": lambda log: text(log.assign(time=log.time / 86_400 + 25_569)),
+    "ISO dates": lambda log: dated(log, "%Y-%m-%d"),
+    "offsets": lambda log: dated(log, "%Y-%m-%dT02:00:00+02:00"),
+    "named zone": lambda log: dated(log, "%Y-%m-%d %H:%M:%S UTC"),
+    "compact dates": lambda log: dated(log, "%Y%m%d"),
+    "day first": lambda log: dated(log, "%d.%m.%Y %H:%M"),
+    "weekdays": lambda log: dated(log, "%a %d/%m/%Y"),
+    "header as a comment": lambda log: "# " + text(log, sep=" "),
+    "month first": lambda log: dated(log, "%m/%d/%Y %I:%M %p"),
+    "month names": lambda log: dated(log, "%b %d, %Y"),
+}
+
+
+@pytest.mark.parametrize("block", [limits.MAX_LINE, 120])
+@pytest.mark.parametrize("name", SAME)
+def test_the_result_is_that_of_a_clean_file(name, block, log, load_text, rows_of, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE", block)
+    assert rows_of(load_text(SAME[name](log))) == rows_of(load(log))
+
+
+AMBIGUOUS = {
+    "two item columns": (
+        lambda log: text(log.assign(product_id="p")),
+        "2 possible item columns: 'item', 'product_id'. Choose one with --item-col",
+        {"item_col": "item"},
+    ),
+    "a repeated name": (
+        lambda log: text(log.assign(other="p"), header=[*log.columns, "item"]),
+        "--item-col",
+        {"item_col": "2"},
+    ),
+    "unknown names": (
+        lambda log: text(log, header=["Kunde", "Artikel", "Note", "Zeit"]),
+        "looks like a header.*--user-col and --item-col",
+        {"user_col": "kunde", "item_col": "Artikel", "signal_col": "Note", "time_col": "Zeit"},
+    ),
+    "one unknown name": (
+        lambda log: text(log.rename(columns={"user": 'who"; --'})),
+        "no user column.*--user-col",
+        {"user_col": 'who"; --'},
+    ),
+    "titles for items": (
+        lambda log: text(log.rename(columns={"item": "title"})),
+        "no item column.*--item-col",
+        {"item_col": "title"},
+    ),
+    "a total under the items": (
+        lambda log: text(log) + "6,Total,88,\n",
+        "--totals drop",
+        {"totals": "drop"},
+    ),
+    "a short year": (
+        lambda log: dated(log, "%d/%m/%y"),
+        "--date-order dmy or --date-order ymd",
+        {"date_order": "dmy"},
+    ),
+    "a totals row": (
+        lambda log: text(log) + "Total,7,88,\n",
+        "line 32: 'Total' .* --totals drop",
+        {"totals": "drop"},
+    ),
+    "Windows text": (
+        lambda log: text(log.assign(text="café")).encode("cp1252"),
+        "not UTF-8 text.*--encoding",
+        {"encoding": "cp1252"},
+    ),
+    "UTF-16": (lambda log: text(log).encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
+    "a rare separator": (
+        lambda log: text(log, sep="~", header=False),
+        "--separator",
+        {"separator": "~"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", AMBIGUOUS)
+def test_the_option_in_the_message_settles_an_ambiguity(name, log, load_text, rows_of):
+    write, message, options = AMBIGUOUS[name]
+    with pytest.raises(SiftrecError, match=message):
+        load_text(write(log))
+    assert rows_of(load_text(write(log), **options)) == rows_of(load(log))
+
+
+@pytest.mark.parametrize(("order", "form"), [("dmy", "%d/%m/%Y"), ("mdy", "%m/%d/%Y")])
+def test_day_or_month_first_is_never_guessed(order, form, log, load_text, rows_of):
+    early = dated(log[:10], form)
+    with pytest.raises(SiftrecError, match=r"line 2: '01/01/2024'.*--date-order dmy or"):
+        load_text(early)
+    assert rows_of(load_text(early, date_order=order)) == rows_of(load(log[:10]))
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal", "expected"),
+    [
+        ("1.234,5 2 -3", None, [1234.5, 2, -3]),
+        ("1,234.5 1,000 +3", None, [1234.5, 1000, 3]),
+        ("1.234 2 3", "comma", [1234, 2, 3]),
+        ("1.234 2 3", "point", [1.234, 2, 3]),
+        ("0,125 1,250 1e2", None, [0.125, 1.25, 100]),
+        ("TRUE false 2", None, [1, 0, 2]),
+    ],
+)
+def test_numbers(cells, decimal, expected, load_text, rows_of):
+    lines = [f"u;{item};{cell}" for item, cell in enumerate(cells.split())]
+    split = load_text("\n".join(["user;item;dwell", *lines]), decimal=decimal)
+    signals = [row[3] for row in sorted(rows_of(split), key=lambda row: row[2])]
+    assert signals == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("u9,i1,4 stars,1", "line 32: '4 stars' in column 'rating' is not a number"),
+        ("u9,i1,inf,1", "line 32: 'inf' in column 'rating' is infinite"),
+        ("u9,i1,4,soon", "line 32: 'soon' in column 'time' is not a number"),
+        ("u9,i1,4,5,1", "line 32 has 5 cells where the table has 4"),
+        ('u9,"i1,4,1\nu9,i2,4,1\nu9,"i3",4,1', "line 32 opens a quote"),
+        ('u9,i1,4,"1\nu9,i2,4,1', "line 32 opens a quote"),
+        ("u9,9.78014E+12,4,1", "line 32: .* a spreadsheet has rounded"),
+    ],
+)
+def test_a_bad_line_is_named(line, message, log, load_text):
+    with pytest.raises(SiftrecError, match=message):
+        load_text(f"{text(log)}{line}\n")
+
+
+def test_thousands_or_decimals_is_never_guessed(load_text):
+    with pytest.raises(SiftrecError, match=r"line 3: '1\.234'.*--decimal"):
+        load_text("user;item;dwell\nu;a;2\nu;b;1.234\nu;c;5\n")
+
+
+def test_a_time_of_day_is_not_a_date(log, load_text):
+    with pytest.raises(SiftrecError, match="'00:00' in column 'time' cannot be read as a date"):
+        load_text(dated(log, "%H:%M"))
+    assert load_text(dated(log, "%H:%M"), time_col="none").strategy == "random"
+
+
+def test_a_misspelt_column_gets_the_nearest_name(log):
+    with pytest.raises(SiftrecError, match=r"no column 'ratng'.*Did you mean 'rating'"):
+        load(log, DataOptions(signal_col="ratng"))
+
+
+def test_columns_without_a_header_are_chosen_by_number(log, load_text, rows_of):
+    split = load_text(
+        text(log[["item", "user", "time"]], header=False), user_col="2", item_col="1", time_col="3"
+    )
+    assert rows_of(split) == rows_of(load(log.drop(columns="rating")))
+
+
+def test_notes_name_the_columns_and_count_every_row(log, load_text):
+    split = load_text(f"Export\n{text(log)}\nu1,,3,1\n{text(log[:2])}u9,i1,,\n")
+    assert split.notes == (
+        "Read 33 rows: user from column 'user', item from column 'item', "
+        "signal from column 'rating', time from column 'time'.",
+        "Skipped 1 line above the table.",
+        "Dropped 1 row with no data, starting at line 33.",
+        "Dropped 1 row repeating the header, starting at line 35.",
+        "Dropped 1 row with no user or no item, starting at line 34.",
+        "Kept 1 row with no signal.",
+        "Times run from 2024-01-01T00:00:00 to 2024-01-30T00:00:00, UTC.",
+        "Gave the earliest time to 1 row with none.",
+        "Merged 2 repeated rows, leaving 31 pairs, "
+        "each with its earliest time and strongest signal.",
+    )
+
+
+def test_ids_are_distinct_and_returned_as_typed(load_text):
+    ids = ["007", "7", "7.0", "NA", "null", "é", "e\u0301", "#1", "1e3", "=1+1", "'); DROP --"]
+    split = load_text("user,item\n" + "".join(f"{u},{i}\n" for u in ids for i in ids))
+    assert split.user_ids.tolist() == sorted(ids)
+    assert sorted(split.item_ids) == sorted(ids)
+
+
+CELLS = st.text('ab7é ,;|\t"\n:#', min_size=1, max_size=6).map(lambda cell: f"x{cell}y")
+
+
+@given(
+    rows=st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=30),
+    separator=st.sampled_from(",;|\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    block=st.sampled_from([40, limits.MAX_LINE]),
+)
+def test_any_cells_are_read_back_in_order(rows, separator, quoting, block, tmp_path_factory):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, quoting=quoting).writerows([("user", "item"), *rows])
+    path = tmp_path_factory.getbasetemp() / "cells.csv"
+    path.write_bytes(file.getvalue().encode())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, "MAX_LINE", block)
+        table = read_table(path, [USER, ITEM])
+    assert list(zip(*(table.text(r).to_pylist() for r in ("user", "item")), strict=True)) == rows
+
+
+def test_any_columns_can_be_read(tmp_path):
+    (path := tmp_path / "lists.csv").write_text("Rank;Item ID;User ID\n1;007;NA\n")
+    table = read_table(path, [USER, ITEM, Column("rank", ("rank",)), Column("score", ("score",))])
+    cells = {role: table.text(role).to_pylist() for role in table.columns}
+    assert cells == {"user": ["NA"], "item": ["007"], "rank": ["1"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("007\nNA\n\n7", ["007", "NA", "7"]),
+        ("\ufeffUser ID\r\nu1\r\nAnn Lee\r\n", ["u1", "Ann Lee"]),
+        ("plan,user\nfree,u1\n", ["u1"]),
+        ("u1\nuser\nu2\n", ["u1", "user", "u2"]),
+        ("17\n", ["17"]),
+    ],
+)
+def test_a_list_of_ids(content, expected, tmp_path):
+    (path := tmp_path / "ids.txt").write_bytes(content.encode())
+    assert read_ids(path, USER) == expected
