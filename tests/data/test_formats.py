@@ -138,7 +138,7 @@ def test_json_keeps_numbers_as_typed_and_finds_keys_that_come_late(load_text, ro
 
 
 def test_lightgcn_lists(load_text, rows_of):
-    split = load_text("0 5 6 7 8 9\n1 5 \n2\n")
+    split = load_text("# two users\n0 5 6 7 8 9\n1 5 \n2\n")
     pairs = {row[1:3] for row in rows_of(split)}
     assert pairs == {("0", item) for item in "56789"} | {("1", "5")}
 

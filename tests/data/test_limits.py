@@ -42,7 +42,7 @@ def test_an_archive_that_unpacks_to_too_much(packing, tmp_path, monkeypatch):
 
 def test_rows_that_do_not_fit_in_memory(log, monkeypatch):
     monkeypatch.setattr(memory, "available", lambda: 100)
-    with pytest.raises(SiftrecError, match=r"30 or more rows of the frame needs about"):
+    with pytest.raises(SiftrecError, match="30 rows or more, too many for"):
         load(log)
 
 

@@ -59,6 +59,10 @@ SAME = {
     "compact dates": lambda log: dated(log, "%Y%m%d"),
     "day first": lambda log: dated(log, "%d.%m.%Y %H:%M"),
     "weekdays": lambda log: dated(log, "%a %d/%m/%Y"),
+    "comments among spaces": lambda log: (
+        "# Format: user item\n"
+        + text(log, sep=" ", header=False).replace("\nu3", "\n# later rows\nu3")
+    ),
     "header as a comment": lambda log: "# " + text(log, sep=" "),
     "month first": lambda log: dated(log, "%m/%d/%Y %I:%M %p"),
     "month names": lambda log: dated(log, "%b %d, %Y"),

@@ -18,7 +18,11 @@ BYTES_PER_ROW = 150
 def check_rows(rows: int, source: str) -> None:
     if rows > MAX_ROWS:
         raise SiftrecError(f"{source} has more than the limit of {MAX_ROWS:,} rows. Use a sample.")
-    memory.require(rows * BYTES_PER_ROW, f"Loading {rows:,} or more rows of {source}")
+    if rows * BYTES_PER_ROW > (free := memory.available()):
+        raise SiftrecError(
+            f"{source} has {rows:,} rows or more, too many for the {free / 1e9:,.1f} GB of memory "
+            f"left. Allow about {2 * BYTES_PER_ROW} bytes a row, or use a sample."
+        )
 
 
 def check_unpacked(size: int, path: Path) -> None:

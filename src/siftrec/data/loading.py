@@ -1,7 +1,6 @@
 """From any source to a `Split`."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -86,9 +85,8 @@ def _ready_made(files: dict[str, Path], name: str, options: DataOptions) -> Spli
 
 def _numbered(logs: list[Log]) -> tuple[list[Interactions], Ids, Ids, list[list[str]]]:
     """Each log's rows as numbers, not yet in order, and its notes."""
-    columns = [log.users for log in logs], [log.items for log in logs]
-    with ThreadPoolExecutor() as threads:
-        (users, user_columns), (items, item_columns) = threads.map(Ids.of, columns)
+    users, user_columns = Ids.of([log.users for log in logs])
+    items, item_columns = Ids.of([log.items for log in logs])
     size = len(users.values), len(items.values)
     parts = [
         Interactions(user, item, *size, log.signal, log.times, log.clean)

@@ -82,6 +82,8 @@ def _separator(head: list[str], wanted: Sequence[Column]) -> str:
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
     if separator == "::":
         lines, separator = (line.replace("::", UNIT_SEPARATOR) for line in lines), UNIT_SEPARATOR
+    if separator == " ":  # Quotes keep a comment's mark in one cell with its first word.
+        lines = ('"# "' + line[2:] if line.startswith("# ") else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from siftrec.common import memory
 from siftrec.common.errors import SiftrecError
 from siftrec.data import limits
 from siftrec.data.tables.columns import Column, by_name, by_position, recognised
@@ -34,7 +33,11 @@ def cells_needed(wanted: Sequence[Column]) -> int:
 
 def named_header(sample: Sequence[Row], wanted: Sequence[Column]) -> int | None:
     """The first of the rows that name most wanted columns, if it names enough of them."""
-    scores = [recognised(row, wanted) for row in sample]
+    # "# user,item" is a header, but "# Format: user item" has its names in the wrong places.
+    scores = [
+        0 if is_comment(row) and not recognised(row[:1], wanted) else recognised(row, wanted)
+        for row in sample
+    ]
     if (best := max(scores, default=0)) < cells_needed(wanted):
         return None
     # In a list of ids, one name is too little to turn the single words above it into a title.
@@ -93,8 +96,6 @@ class Grid:
         titles = counted(first, unit)
         notes = (f"Skipped {titles} above the table.",) if first else ()
         top, rest = [cell.strip() for cell in sample[first]], sample[first + 1 :]
-        if top[0] == "#" and len(top) == usual_width(rest) + 1:  # As in "# user item rating".
-            top = top[1:]
         if named is None and header is None and _is_unlike(top, rest, wanted):
             if not any(c.chosen or recognised(top, [c]) for c in wanted if c.required):
                 options = " and ".join(c.option for c in wanted if c.required and c.option)
@@ -146,7 +147,6 @@ def gather(batches: Iterable[Batch], source: str) -> tuple[dict[str, pa.ChunkedA
     for cells, lines in batches:
         kept.append((cells, lines))
         limits.check_rows(rows := rows + len(lines), source)
-        memory.require(100 * limits.MAX_LINE, f"Reading more of {source}")
     if not rows:
         raise SiftrecError(f"{source} has no rows.")
     columns = {

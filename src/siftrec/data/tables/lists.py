@@ -9,7 +9,7 @@ import pyarrow as pa
 from siftrec.common.errors import SiftrecError
 from siftrec.data.options import FileOptions
 from siftrec.data.tables.columns import Column, by_position
-from siftrec.data.tables.grid import Batch, Row, gather, named_header
+from siftrec.data.tables.grid import Batch, Row, gather, is_comment, named_header
 from siftrec.data.tables.table import Table
 from siftrec.data.tables.text import lines_of
 from siftrec.data.wording import quoted
@@ -27,7 +27,7 @@ def holds_lists(
     """Lists are divided by spaces, name each user once, and differ in length or are long."""
     if options.layout:
         return options.layout == "lists"
-    rows = [cells for row in sample if (cells := [cell for cell in row if cell])]
+    rows = [cells for row in sample if not is_comment(row) and (cells := [*filter(None, row)])]
     if separator != " " or options.header == "yes" or named_header(sample, wanted) is not None:
         return False
     widths = {len(row) for row in rows}
@@ -70,7 +70,10 @@ def _read(
     def batches() -> Iterator[Batch]:
         line = 1
         for block in blocks:
-            rows = [cells(text) if text.strip() else [""] for text in lines_of(block)]
+            rows = [
+                cells(text) if text.strip() and not is_comment([text]) else [""]
+                for text in lines_of(block)
+            ]
             owners = np.repeat(np.arange(len(rows)), [max(len(row) - 1, 1) for row in rows])
             users = pa.array([row[0] for row in rows]).take(owners)
             items = pa.array([item for row in rows for item in row[1:] or [""]])
