@@ -25,8 +25,6 @@ RECBOLE_EVALUATION_BATCHES = (4096, 400_000)
 
 
 def measure_ours(data, name, repeats):
-    import torch
-
     from siftrec.core.component import Spec
     from siftrec.core.method import ERM
     from siftrec.evaluation.holdout import Holdout
@@ -46,7 +44,7 @@ def measure_ours(data, name, repeats):
         TrainingOptions(epochs=repeats + 1),
         progress=lambda _: epochs.append(time.perf_counter()),
     ).model
-    with isolated(), torch.no_grad():
+    with isolated():
         for _ in range(repeats + 1):
             test.metrics(model.ranker(), [5, 20])
             rankings.append(time.perf_counter())

@@ -1,0 +1,7 @@
+"""Train recommenders on noisy or sparse feedback, and find out with evidence what helps."""
+
+import lazy_loader
+
+# The public names are in __init__.pyi. Each is imported on first use, so that `siftrec --help`
+# does not wait for PyTorch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

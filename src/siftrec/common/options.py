@@ -1,9 +1,10 @@
 """Options are declared once, as typed fields. Flags, help and tuning derive from them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from siftrec.common.errors import SiftrecError, unknown
 
@@ -36,6 +37,17 @@ class Options(BaseModel):
             raise SiftrecError(f"{name} cannot be {problem['input']!r}: {reason}.") from None
 
 
+def share_out(values: dict[str, Any], *kinds: type[Options]) -> list[Any]:
+    """One call's keyword arguments, as an instance of each of these kinds of options."""
+    known = [name for kind in kinds for name in kind.model_fields]
+    for name in values:
+        if name not in known:
+            raise unknown("option", name, known)
+    return [
+        kind.parse({n: v for n, v in values.items() if n in kind.model_fields}) for kind in kinds
+    ]
+
+
 @dataclass(frozen=True)
 class Search:
     """In a field's `Annotated` type: the range that tuning searches."""
@@ -51,3 +63,14 @@ class Flag:
     def __init__(self, *names: str, metavar: str | None = None) -> None:
         self.names = names
         self.metavar = metavar
+
+
+def _listed(given: Any) -> Any:
+    if isinstance(given, str):
+        given = [part.strip() for part in given.split(",") if part.strip()]
+    return tuple(dict.fromkeys(given)) if isinstance(given, Iterable) else (given,)
+
+
+Item = TypeVar("Item")
+Several = Annotated[tuple[Item, ...], BeforeValidator(_listed)]
+"""A list, one value, or values separated by commas. Repeats count once."""

@@ -1,5 +1,6 @@
 """What models, methods and rules share: a name, options, and being found by that name."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -72,6 +73,15 @@ class Registry(Generic[Kind]):
         if not (isinstance(wanted, type) and issubclass(wanted, self.base)):
             raise SiftrecError(f"A {self.kind} is a name or a subclass of {self.base.__name__}.")
         return wanted
+
+    def find_all(self, wanted: Iterable[str | type]) -> list[type[Kind]]:
+        found = list(dict.fromkeys(map(self.find, wanted)))
+        for name, count in Counter(cls.name for cls in found).items():
+            if count > 1:
+                raise SiftrecError(
+                    f"Two {self.kind}s are called {name!r}. Give one another `name`."
+                )
+        return found
 
 
 class Settings:

@@ -1,7 +1,7 @@
 """The contract of a method: it owns the training step, and never names a concrete model."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +22,9 @@ class Method(Component, nn.Module):
     row, `batches` changes the samples, `step` the update, and `phases` the plan. Auxiliary models
     are submodules and per-row state is buffers, so that a checkpoint holds both.
     """
+
+    reads_labels: ClassVar[bool] = False
+    """Whether it sees the signal or `--clean`, which gives it knowledge that others lack."""
 
     def __init__(self, config: Any, run: Run) -> None:
         super().__init__()

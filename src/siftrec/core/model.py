@@ -1,7 +1,7 @@
 """The contract of a model: it scores items for users, and knows nothing of how it is trained."""
 
 from collections.abc import Callable
-from math import ceil
+from math import ceil, inf
 from typing import Annotated, Any, ClassVar, Literal, Protocol, runtime_checkable
 
 import torch
@@ -46,6 +46,9 @@ class Model(Component, nn.Module):
 class Solved(Model):
     """A model computed in one go, without epochs."""
 
+    practical_items: ClassVar[float] = inf
+    """On a larger catalogue it is so slow that it runs only when asked for by name."""
+
     def solve(self) -> None:
         raise NotImplementedError
 
@@ -75,6 +78,8 @@ class Learned(Model):
     """What a batch is made of."""
     patient_steps: ClassVar[int] = 1500
     """The default patience lasts this many steps, where epochs are short."""
+    epoch_cost: ClassVar[float] = 1
+    """An epoch's time, in GMF epochs. It orders a study's runs and weighs its progress bar."""
     scores_per_row: ClassVar[int] = 200
     """How many scores take half as long to rank as one row takes to train on."""
 

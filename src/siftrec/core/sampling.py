@@ -26,8 +26,9 @@ def _nth_unseen(
         # A binary search, without branches, for how many seen items come before the nth unseen one.
         before, span = 0, n_seen
         while span > 0:
-            middle = before + span // 2
-            before += (items[np.uint64(start + middle)] - middle <= nth) * (span - span // 2)
-            span //= 2
+            half = span >> 1
+            middle = before + half
+            is_before = (items[np.uint64(start + middle)] - middle - nth - 1) >> 63
+            before, span = before + (is_before & span - half), half
         chosen[place] = nth + before
     return chosen

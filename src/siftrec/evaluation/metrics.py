@@ -11,7 +11,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from siftrec.data.interactions import Indices
+from siftrec.data.interactions import Indices, Mask
 
 METRICS = ("recall", "ndcg", "precision", "f1", "hr")
 
@@ -42,3 +42,12 @@ def user_metrics(users: Indices, ranks: Ranks, ks: Iterable[int]) -> dict[str, N
 def mean_metrics(users: Indices, ranks: Ranks, ks: Iterable[int]) -> dict[str, float]:
     """Each metric's mean, in which every user counts the same."""
     return {name: float(values.mean()) for name, values in user_metrics(users, ranks, ks).items()}
+
+
+def auc(scores: np.ndarray, marked: Mask) -> float:
+    """The chance that a marked row scores above an unmarked one, a tie counting half."""
+    if marked.all() or not marked.any():
+        return np.nan
+    others = np.sort(scores[~marked])
+    below, up_to = (others.searchsorted(scores[marked], side) for side in ("left", "right"))
+    return float((below + up_to).mean() / 2 / len(others))

@@ -18,13 +18,16 @@ CPU_BLOCK = 2**21
 GPU_BLOCK = 2**26
 FEWEST_USERS = 32  # A matrix product with fewer rows than this waits on memory.
 RUN = 32
+PREVIEW = 400  # times k: the scores from which a first floor is found
+
+Floats = NDArray[np.float32]
 
 
 class Lists(NamedTuple):
     """Users × k, best first. Where a user runs out of items, the item is −1."""
 
     items: Indices
-    scores: NDArray[np.float32]
+    scores: Floats
 
     @classmethod
     def empty(cls, n_users: int, k: int) -> "Lists":
@@ -71,38 +74,65 @@ def same_for_all(scores: Tensor) -> Ranker:
 
 @compiled
 def _select(
-    scores: NDArray[np.float32],
+    scores: Floats,
     users: Indices,
     seen_offsets: Indices,
     seen_items: Indices,
     best_items: Indices,
-    best_scores: NDArray[np.float32],
+    best_scores: Floats,
 ) -> None:
-    n_items, last = scores.shape[1], best_items.shape[1] - 1
-    seen_by = np.full(n_items, -1, np.int32)
+    """Fill in each row's best. Indices are unsigned where it matters, to spare a sign test."""
+    n_items, k = scores.shape[1], best_items.shape[1]
+    unseen = np.full(n_items + RUN, -np.inf, np.float32)
+    maxima, risers = np.empty(2 * k + -2 * k % 16, np.float32), np.empty(RUN, np.uint64)
     for row, user in enumerate(users):
+        for item in range(n_items):
+            unseen[item] = scores[row, item]
         for place in range(seen_offsets[user], seen_offsets[user + 1]):
-            seen_by[seen_items[place]] = row
-        filled, floor = 0, best_scores[row, last]
+            unseen[seen_items[place]] = -np.inf
+        filled, floor = 0, _below_kth(unseen, min(n_items, PREVIEW * k), k, maxima)
         for start in range(0, n_items, RUN):
-            # Most runs hold nothing above the floor, and this test of a whole run vectorises.
-            if start + RUN <= n_items:
-                promising = False
-                for offset in range(RUN):
-                    promising |= scores[row, np.uint64(start + offset)] > floor
-                if not promising:
-                    continue
-            for item in range(start, min(start + RUN, n_items)):
-                score = scores[row, np.uint64(item)]
-                if score > floor and seen_by[item] != row:
-                    place = filled
-                    while place > 0 and best_scores[row, np.uint64(place - 1)] < score:
-                        above, here = np.uint64(place - 1), np.uint64(place)
-                        best_scores[row, here] = best_scores[row, above]
-                        best_items[row, here] = best_items[row, above]
-                        place -= 1
-                    best_scores[row, place], best_items[row, place] = score, item
-                    filled, floor = min(filled + 1, last), best_scores[row, last]
+            # Most runs hold nothing above the floor, and this count vectorises.
+            count = np.int32(0)
+            for offset in range(RUN):
+                count += unseen[np.uint64(start + offset)] > floor
+            if count == 0:
+                continue
+            count = np.int32(0)
+            for offset in range(RUN):
+                risers[np.uint64(count)] = start + offset
+                count += unseen[np.uint64(start + offset)] > floor
+            for riser in range(count):
+                item, score = risers[riser], unseen[risers[riser]]
+                if score > floor:
+                    hole, one = np.uint64(filled), np.uint64(1)
+                    while hole > 0 and best_scores[row, hole - one] < score:
+                        best_scores[row, hole] = best_scores[row, hole - one]
+                        best_items[row, hole] = best_items[row, hole - one]
+                        hole -= one
+                    best_scores[row, hole], best_items[row, hole] = score, item
+                    filled, floor = min(filled + 1, k - 1), max(floor, best_scores[row, k - 1])
+
+
+@compiled
+def _below_kth(scores: Floats, n_scores: int, k: int, maxima: Floats) -> np.float32:
+    """A value below the kth largest score: a little under the kth largest of groups' maxima."""
+    lanes = len(maxima)
+    for lane in range(lanes):
+        maxima[lane] = -np.inf
+    for start in range(0, n_scores - lanes + 1, lanes):
+        for lane in range(lanes):
+            score = scores[np.uint64(start + lane)]
+            maxima[lane] = score if score > maxima[lane] else maxima[lane]
+    floor = np.float32(-np.inf)
+    for lane in range(lanes):
+        if maxima[lane] > floor:
+            as_large = np.int32(0)
+            for other in range(lanes):
+                as_large += maxima[other] >= maxima[lane]
+            floor = maxima[lane] if as_large >= k else floor
+    floor = min(floor, np.float32(1e38))
+    return floor - abs(floor) * np.float32(1e-6) - np.float32(1e-30)
 
 
 def _select_on_device(
@@ -110,7 +140,7 @@ def _select_on_device(
     users: Indices,
     seen: Interactions,
     best_items: Indices,
-    best_scores: NDArray[np.float32],
+    best_scores: Floats,
 ) -> None:
     scores = (scores + 0.0).nan_to_num_(-torch.inf, torch.inf, -torch.inf)  # + 0.0 makes −0.0 zero.
     scores[tuple(torch.as_tensor(axis) for axis in seen.matrix[users].nonzero())] = -torch.inf

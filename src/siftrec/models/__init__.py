@@ -1,7 +1,7 @@
 """The models, one to a file."""
 
 from siftrec.core.component import Registry
-from siftrec.core.model import Model
+from siftrec.core.model import Model, Solved
 from siftrec.models.bpr import BPR
 from siftrec.models.cdae import CDAE
 from siftrec.models.ease import EASE
@@ -12,7 +12,7 @@ from siftrec.models.neumf import NeuMF
 from siftrec.models.popularity import Popularity
 from siftrec.models.recent import Recent
 
-YARDSTICKS = (Popularity, Recent, ItemKNN, EASE)
+YARDSTICKS: tuple[type[Solved], ...] = (Popularity, Recent, ItemKNN, EASE)
 """The simple models that a learned one has to beat."""
 
 MODELS = Registry("model", Model, [GMF, NeuMF, CDAE, LightGCN, BPR, *YARDSTICKS])

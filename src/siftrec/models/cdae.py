@@ -34,6 +34,7 @@ class CDAE(Learned):
 
     unit = "users"
     patient_steps = 200
+    epoch_cost = 0.3
     scores_per_row = 50
     offsets: Tensor
     inputs: Tensor

@@ -30,6 +30,7 @@ class EASE(Solved):
         l2: Annotated[PositiveFloat, Search(1, 5000, log=True)] = 250
         """The ridge penalty."""
 
+    practical_items = 20_000
     weights: Tensor
 
     def __init__(self, config: Config, train: Interactions) -> None:

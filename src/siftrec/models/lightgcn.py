@@ -34,6 +34,7 @@ class LightGCN(Learned):
         planned_epochs: PositiveInt = 300
 
     patient_steps = 4000
+    epoch_cost = 4
     offsets: Tensor
     neighbours: Tensor
     strengths: Tensor
@@ -55,7 +56,7 @@ class LightGCN(Learned):
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         items, layers = items + self.history.n_users, self.config.layers
         edges = len(self.neighbours)
-        if 2 * len(users) < len(self.nodes):
+        if 8 * len(users) < len(self.nodes):
             wanted, places = torch.cat([users, items]).unique(return_inverse=True)
             if (self.offsets[wanted + 1] - self.offsets[wanted]).sum() < FEW_EDGES * edges:
                 sums = self._sums_for(wanted)

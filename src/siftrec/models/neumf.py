@@ -28,6 +28,7 @@ class NeuMF(Learned):
         layers: int = Field(3, ge=1, le=8)
         """The depth of the network."""
 
+    epoch_cost = 12
     scores_per_row = 20
 
     def __init__(self, config: Config, train: Interactions) -> None:

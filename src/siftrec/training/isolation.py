@@ -17,7 +17,7 @@ def check_device(device: str) -> None:
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """One thread, no denormal floats, and the caller's random state left alone.
+    """One thread, no denormal floats or gradients, and the caller's random state left alone.
 
     One thread gives the same sums on any number of cores, and runs side by side use the cores
     better than threads do. Momentum that decays into denormal floats would slow Adam severalfold.
@@ -27,6 +27,7 @@ def isolated() -> Iterator[None]:
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
     with (
         torch.random.fork_rng(gpus),
+        torch.no_grad(),
         ThreadpoolController().limit(limits=1, user_api="blas"),
         np.errstate(over="ignore", invalid="ignore"),  # The loop reports divergence.
     ):

@@ -67,7 +67,8 @@ def train(
             if steers or not built:
                 built.setdefault(DEFAULT_RULE.name, Spec.of(DEFAULT_RULE).build())
             selection = Selection(method, validation, list(built.values()), observer)
-        Loop(method, options, selection, stop_after, progress).run_phases()
+        with torch.enable_grad():
+            Loop(method, options, selection, stop_after, progress).run_phases()
         return Trained(model.eval(), method.eval(), selection)
 
 
@@ -114,25 +115,24 @@ class Loop:
     def run_epoch(self) -> None:
         run, every = self.run, self.options.eval_steps
         _seed_torch(run.seed, run.phase.name, run.epoch)
-        losses = []
-        for batch in self.method.batches():
-            losses.append(self.method.step(batch))
+        steps = 0
+        for steps, batch in enumerate(self.method.batches(), start=1):
+            loss = self.method.step(batch)
+            if run.step == 0:
+                self.first_loss = abs(float(loss))
             run.step += 1
             if every and run.step % every == 0:
-                self.settle(losses)
-                self.evaluate(run.epoch + min(len(losses) / run.model.steps_per_epoch, 1))
-        self.settle(losses)
+                self.settle(float(loss))
+                self.evaluate(run.epoch + min(steps / run.model.steps_per_epoch, 1))
+        if not steps:
+            raise SiftrecError("There is nothing to train on: every user has every item.")
+        self.settle(float(loss))
 
-    def settle(self, losses: list[torch.Tensor]) -> None:
+    def settle(self, loss: float) -> None:
         """Bring the weights up to date, and stop a run that has diverged."""
         run = self.run
-        if not losses:
-            raise SiftrecError("There is nothing to train on: every user has every item.")
         for optimiser in self.method.optimisers:
             optimiser.settle()
-        if run.epoch == 0:
-            self.first_loss = abs(float(losses[0]))
-        loss = float(torch.stack(losses).mean())
         finite = all(weight.detach().sum().isfinite() for weight in run.model.parameters())
         if not (finite and abs(loss) < DIVERGED * max(self.first_loss, 1)):
             raise SiftrecError(

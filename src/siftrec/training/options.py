@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from siftrec.common.options import Flag, Options
 
@@ -14,7 +14,24 @@ class TrainingOptions(Options):
     """Evaluate every this many epochs. Only evaluated epochs can be chosen."""
     eval_steps: PositiveInt | None = None
     """Evaluate every this many steps instead."""
-    settings: Annotated[dict[str, Any], Flag("--set", metavar="NAME.OPTION=VALUE")] = {}  # noqa: RUF012
-    """An option of a model, method or rule, such as gmf.dim=64. `siftrec list` shows them all."""
+    settings: Annotated[dict[str, Any], Flag("--set", metavar="NAME.OPTION=VALUE")] = Field(
+        default_factory=dict
+    )
+    """An option of a model, method or rule, such as gmf.dim=64. `siftrec list` shows them."""
+    tune: Annotated[NonNegativeInt, Flag("--tune", metavar="TRIALS")] = 0
+    """Search each competitor's options on validation data, with this many trials for each."""
     device: Literal["cpu", "cuda"] = "cpu"
     """Where learned models are trained."""
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _by_dotted_name(cls, given: Any) -> Any:
+        """Settings may also come as `["gmf.dim=64"]` or as `{"gmf": {"dim": 64}}`."""
+        if isinstance(given, list | tuple):
+            pairs = (str(setting).partition("=") for setting in given)
+            return {name.strip(): value.strip() for name, _, value in pairs}
+        flat: dict[str, Any] = {}
+        for name, value in dict(given).items():
+            nested = isinstance(value, dict)
+            flat |= {f"{name}.{k}": v for k, v in value.items()} if nested else {name: value}
+        return flat

@@ -9,6 +9,7 @@ from siftrec.core.component import Settings, Spec
 from siftrec.core.method import ERM, Method
 from siftrec.core.model import Learned, Model
 from siftrec.data.interactions import Interactions
+from siftrec.models import YARDSTICKS
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,12 @@ class Recipe:
     @property
     def has_epochs(self) -> bool:
         return issubclass(self.model.cls, Learned)
+
+    def changed(self, values: dict[str, Any]) -> "Recipe":
+        """With other values for some of `options`."""
+        settings = Settings(values, [self.model.cls, self.method.cls]).values
+        model, method = (s.changed(**settings.get(s.name, {})) for s in (self.model, self.method))
+        return Recipe(model, method)
 
     def control(self) -> "Recipe | None":
         control = self.method.cls.control(self.method.config)
@@ -53,3 +60,12 @@ class Recipe:
             for spec in (self.model, self.method)
             for option, value in spec.config.model_dump().items()
         }
+
+
+def yardsticks_for(train: Interactions) -> list[type[Model]]:
+    """The simple models that are quick on these rows, with their default options."""
+    return [
+        cls
+        for cls in YARDSTICKS
+        if train.n_items <= cls.practical_items and not cls.obstacle(cls.Config(), train)
+    ]

@@ -1,0 +1,17 @@
+from .api.data import inspect as inspect
+from .api.data import load as load
+from .api.data import simulate as simulate
+from .api.listing import available as available
+from .api.studies import bench as bench
+from .api.studies import demo as demo
+from .api.studies import load_study as load_study
+from .common.errors import SiftrecError as SiftrecError
+from .common.options import Options as Options
+from .common.options import Search as Search
+from .core.method import Method as Method
+from .core.model import Learned as Learned
+from .core.model import Solved as Solved
+from .core.table import Table as Table
+from .data.split import Split as Split
+from .report.study import Study as Study
+from .training.rules import Rule as Rule

@@ -1,0 +1,3 @@
+from siftrec.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The Python calls. Each takes what its command takes, with options as keyword arguments."""

@@ -1,0 +1,71 @@
+"""Running studies and opening them again."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from siftrec.api.data import as_split, load, simulate
+from siftrec.common.console import note
+from siftrec.common.options import share_out
+from siftrec.data.options import DataOptions
+from siftrec.report.study import Study
+from siftrec.study.file import read_study_file
+from siftrec.study.options import StudyOptions
+from siftrec.study.runner import run_study
+
+DEMO_DATA = {"noise": 0.3}
+DEMO = {"models": "gmf,popularity,ease", "methods": "erm,rce,tce", "rules": "ndcg,loss"}
+
+
+def bench(
+    data: Any, out: str | PathLike | None = None, command: str | None = None, **options: Any
+) -> Study:
+    """Compare models, methods and rules.
+
+    `data` is anything that `load` takes, a split, a list or a dict by name of those, or a TOML
+    study file. With `out`, the study is written to that folder, and work found there is reused.
+    `command` is what the report shows as the way to reproduce it.
+    """
+    command = command or _python_call(data, options)
+    if isinstance(data, str | PathLike) and Path(data).suffix == ".toml":
+        data, from_file = read_study_file(Path(data))
+        options = from_file | options
+    data_options, study_options = share_out(options, DataOptions, StudyOptions)
+    if isinstance(data, Mapping):
+        splits = [replace(as_split(each, data_options), name=name) for name, each in data.items()]
+    else:
+        splits = [as_split(d, data_options) for d in (data if isinstance(data, list) else [data])]
+    with TemporaryDirectory() as scratch:
+        folder = Path(out or scratch).expanduser()
+        run_study(splits, study_options, folder, command)
+        study = report(folder) if out else Study.open(folder)
+    failed = study.runs.dropna(subset="failure").groupby(["dataset", "model", "method"], sort=False)
+    for (dataset, model, method), runs in failed:
+        seeds = ", ".join(map(str, runs["seed"]))
+        note(f"{dataset}: {model} with {method} failed (seed {seeds}). {runs['failure'].iloc[0]}")
+    return study
+
+
+def demo(out: str | PathLike | None = None) -> Study:
+    """A small study of simulated clicks, three in ten of them false."""
+    split = load(simulate(**DEMO_DATA), clean="dwell >= 10")
+    return bench({"simulated": split}, out, "siftrec demo", **DEMO)
+
+
+def load_study(folder: str | PathLike) -> Study:
+    return Study.open(Path(folder).expanduser())
+
+
+def report(folder: str | PathLike) -> Study:
+    """Write a study's tables, figures and report.html again."""
+    study = load_study(folder)
+    study.write(Path(folder).expanduser())
+    return study
+
+
+def _python_call(data: Any, options: dict[str, Any]) -> str:
+    source = repr(str(data)) if isinstance(data, str | PathLike) else "data"
+    return f"siftrec.bench({', '.join([source, *(f'{k}={v!r}' for k, v in options.items())])})"

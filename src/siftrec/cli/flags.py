@@ -1,0 +1,62 @@
+"""A command's flags, made from the options that declare them."""
+
+from collections.abc import Callable
+from inspect import Parameter, signature
+from types import NoneType
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+from pydantic.fields import FieldInfo
+
+from siftrec.common.options import Flag, Options
+
+Command = Callable[..., None]
+
+
+def with_flags(**panels: type[Options]) -> Callable[[Command], Command]:
+    """Give a command a flag for each field. Its `**options` get those that were typed, as text."""
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        flags = {
+            name: _parameter(name, field, panel.capitalize())
+            for panel, kind in panels.items()
+            for name, field in kind.model_fields.items()
+        }
+
+        def run(**given: Any) -> None:
+            command(
+                **{n: value for n, value in given.items() if n not in flags or value is not None}
+            )
+
+        run.__name__, run.__doc__ = command.__name__, command.__doc__
+        run.__signature__ = signature(command).replace(parameters=[*own, *flags.values()])  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
+    flag = next((m for m in field.metadata if isinstance(m, Flag)), Flag())
+    default = field.default
+    shown = ",".join(map(str, default)) if isinstance(default, tuple) else str(default)
+    has_default = bool(default and not field.default_factory)
+    option = typer.Option(
+        *flag.names or [f"--{name.replace('_', '-')}"],
+        help=" ".join((field.description or "").split()) + f" Default: {shown}." * has_default,
+        metavar=flag.metavar or _metavar(field.annotation),
+        rich_help_panel=panel,
+    )
+    repeatable = get_origin(field.annotation) is dict
+    kind = (
+        list[str] | None if repeatable else bool | None if field.annotation is bool else str | None
+    )
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
+
+
+def _metavar(annotation: Any) -> str:
+    if get_origin(annotation) is Literal:
+        return " | ".join(get_args(annotation))
+    if inner := [argument for argument in get_args(annotation) if argument is not NoneType]:
+        return _metavar(inner[0])
+    return {int: "N", float: "X"}.get(annotation, "TEXT")

@@ -1,0 +1,28 @@
+"""The `siftrec` command."""
+
+import sys
+
+import typer
+
+from siftrec.cli import data, listing, studies
+from siftrec.common.console import note
+from siftrec.common.errors import SiftrecError
+
+app = typer.Typer(
+    help="Train recommenders on noisy or sparse feedback, and find out with evidence what helps.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (studies.demo, data.simulate, data.inspect, studies.bench, studies.report):
+    app.command()(command)
+app.command("list")(listing.list_all)
+
+
+def main() -> None:
+    try:
+        app(prog_name="siftrec")
+    except (SiftrecError, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,20 @@
+"""A study written down as TOML."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from siftrec.common.errors import SiftrecError
+
+
+def read_study_file(path: Path) -> tuple[list[str | Path], dict[str, Any]]:
+    """Its `data`, found relative to the file, and its other keys, which are `bench`'s options."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SiftrecError(f"Cannot read the study file {path}: {error}.") from None
+    data = values.pop("data", None)
+    names = [data] if isinstance(data, str) else data
+    if not (isinstance(names, list) and names and all(isinstance(name, str) for name in names)):
+        raise SiftrecError(f'{path} must name its data, as in: data = "clicks.csv"')
+    return [beside if (beside := path.parent / name).exists() else name for name in names], values

@@ -1,0 +1,80 @@
+"""Expanding a study's options into the competitors that can run on a data set."""
+
+from dataclasses import dataclass, field, replace
+from itertools import product
+
+from siftrec.common.errors import SiftrecError
+from siftrec.core.component import Settings, Spec
+from siftrec.core.method import ERM
+from siftrec.core.model import Learned
+from siftrec.data.split import Parts
+from siftrec.methods import METHODS
+from siftrec.models import MODELS
+from siftrec.study.options import StudyOptions
+from siftrec.training.recipe import Recipe, yardsticks_for
+from siftrec.training.rules import RULES, Rule
+
+DEFAULT_MODELS = ("gmf", "bpr")
+
+
+@dataclass(frozen=True)
+class Competitor:
+    """A row of the comparison: a recipe under the name of its method, and of its control."""
+
+    recipe: Recipe
+    method: str
+    control: str | None = None
+
+    @property
+    def model(self) -> str:
+        return self.recipe.model.name
+
+    @property
+    def label(self) -> str:
+        return f"{self.model} with {self.method}" if self.recipe.has_epochs else self.model
+
+
+@dataclass
+class Grid:
+    competitors: list[Competitor] = field(default_factory=list)
+    rules: list[Spec[Rule]] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """Why, for each model, pair or rule that cannot work."""
+
+
+def expand(options: StudyOptions, parts: Parts) -> Grid:
+    wanted = options.models or (*DEFAULT_MODELS, *yardsticks_for(parts.train))
+    models, methods = MODELS.find_all(wanted), METHODS.find_all(options.methods)
+    rules = RULES.find_all(options.rules)
+    settings = Settings(options.settings, [*models, *methods, *rules])
+    grid = Grid()
+    for rule in rules:
+        if obstacle := rule.obstacle(parts.valid):
+            grid.skipped.append(f"The rule {rule.name} cannot run: {obstacle}.")
+        else:
+            grid.rules.append(settings.spec(rule))
+    for model, method in product(models, methods):
+        recipe = Recipe.of(model, method if issubclass(model, Learned) else ERM, settings)
+        try:
+            recipe.check(parts.train)
+        except SiftrecError as error:
+            grid.skipped.append(str(error))
+        else:
+            _enter(grid.competitors, recipe, settings)
+    grid.skipped = list(dict.fromkeys(grid.skipped))
+    if not (grid.competitors and grid.rules):
+        raise SiftrecError(" ".join(grid.skipped))
+    return grid
+
+
+def _enter(competitors: list[Competitor], recipe: Recipe, settings: Settings) -> None:
+    """Add the recipe, after its control, unless they are there already."""
+    entry = Competitor(recipe, recipe.method.name)
+    entries = [entry]
+    if control := recipe.control():
+        usual = Recipe.of(control.model.cls, control.method.cls, settings)
+        is_usual = control.options() == usual.options()
+        name = control.method.name if is_usual else f"{entry.method}-control"
+        entries = [Competitor(control, name), replace(entry, control=name)]
+    present = {(competitor.model, competitor.method) for competitor in competitors}
+    competitors.extend(e for e in entries if (e.model, e.method) not in present)

@@ -1,0 +1,51 @@
+"""A study's description of itself, stored as manifest.json."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+FORMAT = 1
+
+
+class RunRecord(BaseModel):
+    seed: int
+    file: str
+    """Its outcome, within the folder."""
+    failure: str | None = None
+
+
+class CompetitorRecord(BaseModel):
+    model: str
+    method: str
+    control: str | None
+    """The `method` of the competitor, with the same model, that this one is compared with."""
+    is_yardstick: bool
+    has_epochs: bool
+    reads_labels: bool
+    options: dict[str, Any]
+    """Every option's value, after any tuning."""
+    trials: list[dict[str, Any]]
+    """Each tuning trial's `values`, `score` and `state`."""
+    runs: list[RunRecord]
+
+
+class DatasetRecord(BaseModel):
+    name: str
+    fingerprint: str
+    summary: dict[str, Any]
+    notes: list[str]
+    findings: list[dict[str, Any]]
+    unpopularity_auc: float | None
+    """How well an item's rarity alone tells the noisy training rows."""
+    targets_file: str
+    rules: list[str]
+    skipped: list[str]
+    competitors: list[CompetitorRecord]
+
+
+class Manifest(BaseModel):
+    siftrec_study_format: int = FORMAT
+    command: str = ""
+    options: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    datasets: list[DatasetRecord] = []

@@ -1,0 +1,174 @@
+"""A finished study, read from its folder, as tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+
+from siftrec.common.errors import SiftrecError
+from siftrec.evaluation.metrics import METRICS, mean_metrics, user_metrics
+from siftrec.study.comparisons import Side, compare
+from siftrec.study.folder import Folder
+from siftrec.study.manifest import CompetitorRecord, DatasetRecord, Manifest, RunRecord
+from siftrec.study.outcome import Outcome
+
+RUN = ["dataset", "model", "method", "seed"]
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    manifest: Manifest
+    outcomes: dict[str, Outcome]
+    """By the run's file."""
+    targets: dict[str, pd.DataFrame]
+    """For each data set, each test row's `user`, their `history` in rows, and if it is `clean`."""
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        manifest = Folder(path).read_manifest()
+        if not manifest.datasets:
+            raise SiftrecError(f"The study in {path} did not finish. Repeat its command to go on.")
+        runs = [run for d in manifest.datasets for c in d.competitors for run in c.runs]
+        try:
+            outcomes = {run.file: Outcome.open(path / run.file) for run in runs if not run.failure}
+            targets = {d.name: pd.read_parquet(path / d.targets_file) for d in manifest.datasets}
+        except (OSError, ValueError, EOFError, BadZipFile) as error:
+            raise SiftrecError(
+                f"A file in {path / 'store'} is missing or damaged ({error}). Delete that folder "
+                "and repeat the study's command."
+            ) from None
+        return cls(manifest, outcomes, targets)
+
+    @property
+    def ks(self) -> list[int]:
+        return sorted(self.manifest.options["k"])
+
+    @property
+    def metric(self) -> str:
+        """The one that verdicts and regret use."""
+        return f"ndcg@{self.ks[-1]}"
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """A row for each run and rule."""
+        rows = []
+        for names, outcome in self._finished():
+            targets = self.targets[names["dataset"]]
+            users, clean = targets["number"].to_numpy(), targets["clean"].to_numpy()
+            for rule, choice in outcome.choices.items():
+                ranks = outcome.ranks[rule]
+                row = names | {"rule": rule} | mean_metrics(users[clean], ranks[clean], self.ks)
+                if not clean.all():
+                    row["unfiltered"] = mean_metrics(users, ranks, self.ks[-1:])[self.metric]
+                rows.append(row | choice)
+        return _leading(rows, [*RUN[:3], "rule", "seed", "epoch", *self._metrics(), "regret"])
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """A row for each run and evaluated epoch."""
+        rows = [names | point for names, outcome in self._finished() for point in outcome.curve]
+        scores = sorted({name for row in rows for name in row if name.startswith("valid_")})
+        return _leading(rows, [*RUN, "epoch", *scores, *self._metrics(), "seconds"])
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row for each run: its `epochs`, `seconds` and bytes of `memory`, or its `failure`."""
+        rows = []
+        for dataset, competitor, run in self._planned():
+            row = _names(dataset, competitor, run) | {"failure": run.failure}
+            if outcome := self.outcomes.get(run.file):
+                epochs = outcome.curve[-1]["epoch"] if outcome.curve else 0
+                row |= {"epochs": epochs, "seconds": outcome.seconds, "memory": outcome.memory}
+            rows.append(row)
+        return _leading(rows, [*RUN, "epochs", "seconds", "memory", "failure"])
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """Each method against its control, and each model against the best yardstick."""
+        families = [
+            compare(self.sides(dataset, rule)).assign(dataset=dataset.name, rule=rule)
+            for dataset in self.manifest.datasets
+            for rule in dataset.rules
+        ]
+        table = pd.concat(families, ignore_index=True).assign(metric=self.metric)
+        return _leading(table, ["dataset", "rule", *families[0].columns[:5], "metric"])
+
+    def sides(self, dataset: DatasetRecord, rule: str, metric: str | None = None) -> list[Side]:
+        """Every competitor that has a finished run, with each seed's value for each user."""
+        metric, targets = metric or self.metric, self.targets[dataset.name]
+        clean = targets["clean"].to_numpy()
+        users, k = targets["number"].to_numpy()[clean], self._cutoff(metric)
+        sides = []
+        for competitor in dataset.competitors:
+            outcomes = {r.seed: self.outcomes[r.file] for r in competitor.runs if not r.failure}
+            values = {
+                seed: user_metrics(users, outcome.ranks[rule][clean], [k])[metric]
+                for seed, outcome in outcomes.items()
+            }
+            if values:
+                validation = np.mean([o.choices[rule]["validation"] for o in outcomes.values()])
+                sides.append(Side(competitor, values, float(validation)))
+        return sides
+
+    def users(self, dataset: str) -> pd.DataFrame:
+        """The scored users, in the order of a side's values: `user` and `history`."""
+        targets = self.targets[dataset]
+        scored = targets[targets["clean"]].drop_duplicates("number", ignore_index=True)
+        return scored[["user", "history"]]
+
+    def per_user(self, metric: str | None = None) -> pd.DataFrame:
+        """A row for each run, rule and scored user. Any K up to the study's largest will do."""
+        frames = [
+            self.users(dataset.name).assign(
+                dataset=dataset.name,
+                model=side.competitor.model,
+                method=side.competitor.method,
+                rule=rule,
+                seed=seed,
+                **{metric or self.metric: values},
+            )
+            for dataset in self.manifest.datasets
+            for rule in dataset.rules
+            for side in self.sides(dataset, rule, metric)
+            for seed, values in side.values.items()
+        ]
+        return _leading(pd.concat(frames, ignore_index=True), [*RUN[:3], "rule", "seed"])
+
+    def _cutoff(self, metric: str) -> int:
+        name, _, k = metric.partition("@")
+        if name not in METRICS or not k.isdigit() or not 1 <= int(k) <= self.ks[-1]:
+            raise SiftrecError(
+                f"A metric is one of {', '.join(METRICS)}, then @ and a K up to {self.ks[-1]}, "
+                f"not {metric!r}."
+            )
+        return int(k)
+
+    def _metrics(self) -> list[str]:
+        return [f"{name}@{k}" for name in METRICS for k in self.ks]
+
+    def _planned(self) -> Iterator[tuple[DatasetRecord, CompetitorRecord, RunRecord]]:
+        for dataset in self.manifest.datasets:
+            for competitor in dataset.competitors:
+                for run in competitor.runs:
+                    yield dataset, competitor, run
+
+    def _finished(self) -> Iterator[tuple[dict[str, Any], Outcome]]:
+        for dataset, competitor, run in self._planned():
+            if not run.failure:
+                yield _names(dataset, competitor, run), self.outcomes[run.file]
+
+
+def _names(dataset: DatasetRecord, competitor: CompetitorRecord, run: RunRecord) -> dict[str, Any]:
+    values = dataset.name, competitor.model, competitor.method, run.seed
+    return dict(zip(RUN, values, strict=True))
+
+
+def _leading(rows: Any, columns: list[str]) -> pd.DataFrame:
+    """The rows as a table that starts with these columns."""
+    table = pd.DataFrame(rows)
+    return table.reindex(columns=list(dict.fromkeys([*columns, *table.columns])))
