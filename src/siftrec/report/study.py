@@ -1,17 +1,49 @@
 """A study as its user sees it: results that can show and write themselves."""
 
+from collections.abc import Iterable
+from functools import cached_property
+from os import PathLike
 from pathlib import Path
 
-from siftrec.common.files import replacing
+from siftrec.common.files import for_spreadsheet, replacing
+from siftrec.report.files import write_report
+from siftrec.report.formats import page, terminal
+from siftrec.report.section import Section
+from siftrec.report.sections import CLOSING, DETAILS, OPENING, SUMMARY, plug_ins
+from siftrec.report.view import Builder, View
+from siftrec.report.wording import joined
 from siftrec.study.results import Results
+
+Extra = Iterable[Section | Builder]
 
 
 class Study(Results):
-    def write(self, folder: Path) -> None:
+    @cached_property
+    def views(self) -> list[View]:
+        """One for each data set on which a run finished."""
+        views = [View(self, dataset) for dataset in self.manifest.datasets]
+        return [view for view in views if view.sides]
+
+    def write(self, folder: str | PathLike, extra: Extra = ()) -> None:
+        """Write the CSV files, tables/, figures/ and report.html. `extra` follows the verdict."""
+        folder = Path(folder).expanduser()
         for name in ("results", "curves", "comparisons", "runs"):
             with replacing(folder / f"{name}.csv") as draft:
-                getattr(self, name).to_csv(draft, index=False)
+                for_spreadsheet(getattr(self, name)).to_csv(draft, index=False)
+        sections = self._built([*OPENING, *extra, *DETAILS, *plug_ins(), *CLOSING])
+        write_report(folder, joined(d.name for d in self.manifest.datasets), sections)
 
-    def show(self) -> None:
-        keys = ["dataset", "model", "method", "rule"]
-        print(self.results.groupby(keys, sort=False)[["epoch", self.metric, "regret"]].mean())
+    def show(self, extra: Extra = ()) -> None:
+        """Print the verdict and the table of scores, then any `extra` sections."""
+        terminal.show(self._built([*SUMMARY, *extra]))
+
+    def _repr_html_(self) -> str:
+        return page.fragment(self._built(SUMMARY))
+
+    def __repr__(self) -> str:
+        names = joined(repr(dataset.name) for dataset in self.manifest.datasets)
+        return f"<Study of {names}: {len(self.runs)} runs>"
+
+    def _built(self, wanted: Extra) -> list[Section]:
+        sections = (each if isinstance(each, Section) else each(self) for each in wanted)
+        return [section for section in sections if section]

@@ -1,0 +1,95 @@
+"""A table for pdfLaTeX, in ASCII. It needs the packages booktabs and graphicx, and no others."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from siftrec.report.table import Cell, Table
+from siftrec.report.wording import printable
+
+ROWS_A_PAGE = 36
+SYMBOLS = {
+    **{character: f"\\{character}" for character in "&%#_{}"},
+    # After a row's \\, a bare [ or * would be read as an argument. Two hyphens would merge.
+    **{character: f"{{{character}}}" for character in "[]*-`"},
+    "\\": r"$\backslash$",
+    "$": r"{\char36}",
+    "~": r"\~{}",
+    "^": r"\^{}",
+    '"': r"\texttt{\char34}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "×": r"$\times$",
+    "†": r"$\dagger$",
+    "∞": r"$\infty$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+    "–": "--",
+    "ß": r"{\ss}",
+    "ø": r"{\o}",
+    "æ": r"{\ae}",
+}
+ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+
+FLOAT = r"""\begin{table}[htbp]
+\centering
+\caption{%(caption)s}%(label)s
+\smallskip
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+\begin{tabular}{%(columns)s}
+\toprule
+%(headings)s
+\midrule
+%(rows)s
+\bottomrule
+\end{tabular}}
+\par\smallskip{\footnotesize %(note)s\par}
+\end{table}
+"""
+
+
+def latex(table: Table, label: str) -> str:
+    """One float, or several if the rows would not fit on a page."""
+    columns = "".join(
+        "r" if column.is_numeric else r"p{0.5\linewidth}" if table.is_prose(index) else "l"
+        for index, column in enumerate(table.columns)
+    )
+    step = ROWS_A_PAGE // 3 if "p" in columns else ROWS_A_PAGE
+    floats = [
+        FLOAT
+        % {
+            "caption": _escaped(table.caption) + " (continued)" * bool(start),
+            "label": "" if start else f"\\label{{tab:{label}}}",
+            "columns": columns,
+            "headings": _row(_escaped(column.heading) for column in table.columns),
+            "rows": "\n".join(_row(map(_cell, row)) for row in table.rows[start : start + step]),
+            "note": _escaped(table.note),
+        }
+        for start in range(0, len(table.rows) or 1, step)
+    ]
+    return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(floats)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _cell(cell: Cell) -> str:
+    text = f"\\textbf{{{_escaped(cell.text)}}}" if cell.bold else _escaped(cell.text)
+    return f"{text} {{\\scriptsize {_escaped(cell.margin)}}}" if cell.margin else text
+
+
+def _escaped(text: str) -> str:
+    return "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
+
+
+def _character(character: str) -> str:
+    if character in SYMBOLS or character.isascii():
+        return SYMBOLS.get(character, character)
+    letter, *marks = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
+        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
+    # The default fonts have no such letter, and its number keeps two names apart.
+    return f"{{[}}U+{ord(character):04X}{{]}}"

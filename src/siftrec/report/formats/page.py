@@ -1,0 +1,49 @@
+"""Sections as one HTML file that needs no network, and as a fragment for a notebook."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+import pooch
+from markupsafe import Markup
+
+from siftrec.common.files import replacing
+from siftrec.report.section import Chart, Section
+from siftrec.report.wording import printable
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("siftrec.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: printable(value) if type(value) is str else value,
+)
+TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+
+
+def page(title: str, sections: Sequence[Section], specs: Mapping[Chart, Any]) -> str:
+    template = TEMPLATES.get_template("page.html")
+    return template.render(title=title, sections=sections, specs=specs, vega=Markup(_vega()))
+
+
+def fragment(sections: Sequence[Section]) -> str:
+    """Sentences and tables, without scripts."""
+    return TEMPLATES.get_template("notebook.html").render(sections=sections, specs={})
+
+
+@cache
+def _vega() -> str:
+    """The chart library's script. Bundling it takes longer than a small report, so it is kept."""
+    import vl_convert
+
+    kept = pooch.os_cache("siftrec") / f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return kept.read_text(encoding="utf-8")
+    script = vl_convert.javascript_bundle()
+    with suppress(OSError), replacing(kept) as draft:
+        draft.write_text(script, encoding="utf-8")
+    return script

@@ -1,0 +1,25 @@
+"""The table of test scores."""
+
+from siftrec.report.section import Section
+from siftrec.report.table import Column
+from siftrec.report.view import PAIR, View, for_each_dataset
+from siftrec.report.wording import CHANGE, SCORE, metric_name
+
+
+@for_each_dataset
+def scores(view: View) -> Section:
+    verdicts, ks = view.verdicts("control"), view.study.ks
+    frame = view.means.merge(verdicts[[*PAIR, "change", "verdict"]], how="left", on=PAIR)
+    frame["epoch"] = frame["epoch"].where(frame["has_epochs"])
+    columns = [Column("score", view.metric, SCORE, margin="margin", bold="is_choice")]
+    note = "Means over seeds ± 95% intervals over seeds and users. Bold: best on validation data."
+    if len(verdicts):
+        columns += [Column("change", "vs control", CHANGE), Column("verdict", "Verdict")]
+        note += " Verdicts pair each user and seed, so they can tell apart intervals that overlap."
+    others = [f"recall@{ks[-1]}", *(f"{name}@{k}" for k in ks[:-1] for name in ("ndcg", "recall"))]
+    columns += [Column(m, metric_name(m), SCORE, in_terminal=m == others[0]) for m in others]
+    caption = "Test scores"
+    if frame["has_epochs"].any():
+        columns.append(Column("epoch", "Epoch", ".1f", in_terminal=False))
+        caption += f" at the epoch chosen by the rule {view.rule}"
+    return Section("Scores", tables=[view.table("scores", caption, frame, columns, note)])

@@ -1,0 +1,144 @@
+"""One data set of a study, under the rule that the report leads with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from siftrec.evaluation.statistics import Estimate
+from siftrec.report.section import Section
+from siftrec.report.table import Column, Table
+from siftrec.report.wording import metric_name
+from siftrec.study.comparisons import Side, best_on_validation
+from siftrec.study.manifest import CompetitorRecord, DatasetRecord
+from siftrec.study.results import Results
+
+if TYPE_CHECKING:
+    from siftrec.report.study import Study
+
+PAIR = ["model", "method"]
+LABELS_MARK = "†"
+LABELS_NOTE = f"{LABELS_MARK} Uses labels that the others do not see."
+
+Builder = Callable[["Study"], Section | None]
+"""Makes a section of a study's report, or nothing if it has nothing to show."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    study: Results
+    dataset: DatasetRecord
+
+    @property
+    def rule(self) -> str:
+        return "ndcg" if "ndcg" in self.dataset.rules else self.dataset.rules[0]
+
+    @property
+    def metric(self) -> str:
+        """The study's main metric, as a heading."""
+        return metric_name(self.study.metric)
+
+    @cached_property
+    def sides(self) -> list[Side]:
+        return self.study.sides(self.dataset, self.rule)
+
+    @cached_property
+    def choice(self) -> Side | None:
+        """What to ship. None if no run finished."""
+        return best_on_validation(self.sides)
+
+    @cached_property
+    def competitors(self) -> pd.DataFrame:
+        """Each one's `label` for sentences and charts, and its `training` for tables."""
+        return pd.DataFrame(
+            {
+                "model": c.model,
+                "method": c.method,
+                "label": label(c),
+                "training": c.method + LABELS_MARK * c.reads_labels if c.has_epochs else None,
+                "has_epochs": c.has_epochs,
+                "is_yardstick": c.is_yardstick,
+                "reads_labels": c.reads_labels,
+                "is_choice": self.choice is not None and c is self.choice.competitor,
+            }
+            for c in self.dataset.competitors
+        )
+
+    def own(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """This data set's rows of one of the study's frames, with the columns of `competitors`."""
+        return frame[frame["dataset"] == self.dataset.name].merge(self.competitors, on=PAIR)
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """A row for each of `sides`: its results over seeds, with `score` and its `margin`."""
+        results = self.study.results
+        rows = results[(results["dataset"] == self.dataset.name) & (results["rule"] == self.rule)]
+        means = rows.drop(columns="seed").groupby(PAIR, sort=False).mean(numeric_only=True)
+        return (
+            means.reset_index()
+            .merge(self.competitors, on=PAIR)
+            .assign(
+                score=lambda frame: frame[self.study.metric],
+                margin=[Estimate.of(side.table()).margin() for side in self.sides],
+            )
+        )
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """Under every rule, with the `baseline` named, and `change` as a share of its score."""
+        rows = self.own(self.study.comparisons)
+        labels = self.competitors.set_index(PAIR)["label"]
+        pairs = zip(rows["baseline_model"], rows["baseline_method"], strict=True)
+        base = rows["baseline_score"].astype(float).where(rows["baseline_score"] > 0)
+        return rows.assign(
+            baseline=[labels[pair] for pair in pairs],
+            change=rows["difference"] / base,
+            change_margin=(rows["high"] - rows["difference"]) / base,
+            detectable_change=rows["detectable"] / base,
+        )
+
+    def verdicts(self, against: str) -> pd.DataFrame:
+        """The leading rule's comparisons with a `control`, or with a `yardstick`."""
+        rows = self.comparisons
+        return rows[(rows["rule"] == self.rule) & (rows["against"] == against)]
+
+    def table(
+        self,
+        name: str,
+        caption: str,
+        frame: pd.DataFrame,
+        columns: list[Column],
+        note: str = "",
+        folded: bool = False,
+    ) -> Table:
+        """A table whose rows are competitors: their names come before these columns."""
+        names = [Column("model", "Model", bold="is_choice")]
+        if frame["has_epochs"].any():
+            names.append(Column("training", "Method", bold="is_choice"))
+        note = f"{note} {LABELS_NOTE * bool(frame['reads_labels'].any())}".strip()
+        caption = f"{caption}, on {self.dataset.name}"
+        return Table(name, caption, frame, [*names, *columns], note, folded)
+
+
+def label(competitor: CompetitorRecord) -> str:
+    if not competitor.has_epochs:
+        return competitor.model
+    return f"{competitor.model} + {competitor.method}{LABELS_MARK * competitor.reads_labels}"
+
+
+def for_each_dataset(build: Callable[[View], Section | None]) -> Builder:
+    """Turn one data set's section into a study's, with a part for each if there are several."""
+
+    def builder(study: "Study") -> Section | None:
+        built = [(view, section) for view in study.views if (section := build(view))]
+        if not built:
+            return None
+        first = built[0][1]
+        if len(study.manifest.datasets) == 1:
+            return first
+        parts = [replace(section, title=view.dataset.name, about="") for view, section in built]
+        return Section(first.title, about=first.about, parts=parts)
+
+    return builder

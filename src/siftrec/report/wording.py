@@ -1,0 +1,38 @@
+"""Numbers, names and lists as the report writes them."""
+
+import re
+from collections.abc import Callable, Iterable
+from math import isinf
+
+MISSING = "–"
+SCORE = ".4f"
+CHANGE = "+.1%"
+
+# Control codes would drive a terminal or break an SVG file; direction marks would reorder a line.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def number(value: float, style: str | Callable[[float], str]) -> str:
+    if isinf(value):
+        return "∞" if value > 0 else "−∞"
+    return style(value) if callable(style) else format(value, style).replace("-", "−")
+
+
+def joined(words: Iterable[str], last: str = "and") -> str:
+    *rest, final = words
+    return f"{', '.join(rest)} {last} {final}" if rest else final
+
+
+def metric_name(metric: str) -> str:
+    """`ndcg@20` as NDCG@20, and `recall@5` as Recall@5."""
+    return metric.capitalize() if metric.startswith(("recall", "precision")) else metric.upper()
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
