@@ -24,6 +24,10 @@ class CompetitorRecord(BaseModel):
     reads_labels: bool
     options: dict[str, Any]
     """Every option's value, after any tuning."""
+    changed: list[str] = []
+    """The `options` that the user, tuning or the method set. The others are defaults."""
+    trained_by: str = ""
+    """The method's own name, which `method` is not for a control with options of its own."""
     trials: list[dict[str, Any]]
     """Each tuning trial's `values`, `score` and `state`."""
     runs: list[RunRecord]

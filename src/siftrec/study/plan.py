@@ -91,6 +91,12 @@ class Plan:
             has_epochs=recipe.has_epochs,
             reads_labels=recipe.method.cls.reads_labels,
             options=recipe.options(),
+            changed=[
+                f"{spec.name}.{option}"
+                for spec in (recipe.model, recipe.method)
+                for option in spec.config.model_dump(exclude_unset=True)
+            ],
+            trained_by=recipe.method.name,
             trials=[
                 {"values": trial.values, "score": trial.score, "state": trial.state}
                 for trial in self._trials(competitor)
