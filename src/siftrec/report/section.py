@@ -40,5 +40,7 @@ class Section:
     """The one sentence to read, shown first and large."""
     about: str = ""
     """How to read the section, shown small."""
+    note: str = ""
+    """Details for the few who want them, shown small and last."""
     parts: Sequence["Section"] = ()
     """Subsections, such as one for each data set. Their titles end their files' names."""

@@ -10,7 +10,7 @@ import pandas as pd
 from siftrec.evaluation.statistics import Estimate
 from siftrec.report.section import Section
 from siftrec.report.table import Column, Table
-from siftrec.report.wording import metric_name
+from siftrec.report.wording import LABELS_MARK, LABELS_NOTE, metric_name
 from siftrec.study.comparisons import Side, best_on_validation
 from siftrec.study.manifest import CompetitorRecord, DatasetRecord
 from siftrec.study.results import Results
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from siftrec.report.study import Study
 
 PAIR = ["model", "method"]
-LABELS_MARK = "†"
-LABELS_NOTE = f"{LABELS_MARK} Uses labels that the others do not see."
 
 Builder = Callable[["Study"], Section | None]
 """Makes a section of a study's report, or nothing if it has nothing to show."""
@@ -45,9 +43,14 @@ class View:
         return self.study.sides(self.dataset, self.rule)
 
     @cached_property
-    def choice(self) -> Side | None:
-        """What to ship. None if no run finished."""
-        return best_on_validation(self.sides)
+    def choice(self) -> Side:
+        """What to ship."""
+        return best_on_validation(self.sides) or self.sides[0]
+
+    @property
+    def chosen(self) -> pd.Series:
+        """The choice's row of `means`."""
+        return self.means[self.means["is_choice"]].iloc[0]
 
     @cached_property
     def competitors(self) -> pd.DataFrame:
@@ -61,7 +64,7 @@ class View:
                 "has_epochs": c.has_epochs,
                 "is_yardstick": c.is_yardstick,
                 "reads_labels": c.reads_labels,
-                "is_choice": self.choice is not None and c is self.choice.competitor,
+                "is_choice": c is self.choice.competitor,
             }
             for c in self.dataset.competitors
         )
@@ -95,7 +98,7 @@ class View:
         return rows.assign(
             baseline=[labels[pair] for pair in pairs],
             change=rows["difference"] / base,
-            change_margin=(rows["high"] - rows["difference"]) / base,
+            margin=rows["high"] - rows["difference"],
             detectable_change=rows["detectable"] / base,
         )
 
@@ -103,6 +106,11 @@ class View:
         """The leading rule's comparisons with a `control`, or with a `yardstick`."""
         rows = self.comparisons
         return rows[(rows["rule"] == self.rule) & (rows["against"] == against)]
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether there are too many competitors for each to have a colour."""
+        return len(self.sides) > 7
 
     def table(
         self,

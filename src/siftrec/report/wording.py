@@ -7,6 +7,8 @@ from math import isinf
 MISSING = "–"
 SCORE = ".4f"
 CHANGE = "+.1%"
+LABELS_MARK = "†"
+LABELS_NOTE = f"{LABELS_MARK} Uses labels that the others do not see."
 
 # Control codes would drive a terminal or break an SVG file; direction marks would reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

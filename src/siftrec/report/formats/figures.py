@@ -21,7 +21,7 @@ INK = "currentColor"
 _LABELS = {"labelColor": INK, "labelFontSize": 12, "titleColor": INK, "titleFontSize": 12}
 STYLE: Spec = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
-    "view": {"stroke": None, "continuousWidth": 400, "continuousHeight": 240},
+    "view": {"stroke": None, "discreteWidth": 400, "continuousWidth": 400, "continuousHeight": 240},
     "axis": _LABELS
     | {
         "titleFontWeight": "normal",
@@ -46,7 +46,7 @@ STYLE: Spec = {
     "text": {"color": INK},
     "title": {"color": INK},
 }
-PANELS = {"continuousWidth": 190, "continuousHeight": 140}
+PANELS = {"discreteWidth": 190, "continuousWidth": 190, "continuousHeight": 140}
 
 
 def specification(chart: Chart) -> Spec:

@@ -2,13 +2,30 @@
 
 from importlib.metadata import entry_points
 
+from siftrec.report.sections.activity import activity
+from siftrec.report.sections.audit import audit
+from siftrec.report.sections.comparisons import comparisons
+from siftrec.report.sections.cost import cost
+from siftrec.report.sections.coverage import coverage
+from siftrec.report.sections.curves import curves
+from siftrec.report.sections.missing import missing
+from siftrec.report.sections.noise import noise
+from siftrec.report.sections.order import order
+from siftrec.report.sections.regret import regret
+from siftrec.report.sections.reproduce import reproduce
 from siftrec.report.sections.scores import scores
+from siftrec.report.sections.tuning import tuning
+from siftrec.report.sections.validation import validation
+from siftrec.report.sections.verdict import verdict
 from siftrec.report.view import Builder
 
-OPENING: list[Builder] = []
-DETAILS: list[Builder] = [scores]
-CLOSING: list[Builder] = []
-SUMMARY: list[Builder] = [scores]
+OPENING: list[Builder] = [verdict]
+DETAILS: list[Builder] = [
+    *(audit, missing, scores, comparisons, curves, validation, regret),
+    *(order, activity, noise, coverage, cost, tuning),
+]
+CLOSING: list[Builder] = [reproduce]
+SUMMARY: list[Builder] = [verdict, scores]
 """What a terminal and a notebook show."""
 
 

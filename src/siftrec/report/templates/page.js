@@ -40,6 +40,7 @@ async function draw(holder) {
   const panels = holder.querySelectorAll(".role-scope.cell > g").length || 1;
   const spare = room - holder.querySelector("svg").getAttribute("width");
   view.continuousWidth = Math.max(90, view.continuousWidth + spare / Math.min(spec.columns ?? 1, panels));
+  view.discreteWidth = view.continuousWidth;
   await embed();
 }
 

@@ -1,0 +1,24 @@
+"""What was asked for and has no result."""
+
+from typing import TYPE_CHECKING
+
+from siftrec.report.section import Claim, Section
+from siftrec.report.view import label
+from siftrec.report.wording import joined
+
+if TYPE_CHECKING:
+    from siftrec.report.study import Study
+
+
+def missing(study: "Study") -> Section | None:
+    claims = []
+    for dataset in study.manifest.datasets:
+        place = f"{dataset.name}: " * (len(study.manifest.datasets) > 1)
+        for competitor in dataset.competitors:
+            for failure in dict.fromkeys(run.failure for run in competitor.runs if run.failure):
+                seeds = [str(run.seed) for run in competitor.runs if run.failure == failure]
+                which = f"seed{'s' * (len(seeds) > 1)} {joined(seeds)}"
+                text = f"{place}{label(competitor)} failed ({which}). {failure}"
+                claims.append(Claim(text, "warning"))
+        claims += [Claim(f"{place}Skipped: {reason}", "info") for reason in dataset.skipped]
+    return Section("Failed and skipped", claims) if claims else None

@@ -1,0 +1,83 @@
+"""Whether methods keep their order across models and data sets."""
+
+from typing import TYPE_CHECKING
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from siftrec.report.drawing import name_tip
+from siftrec.report.formats.figures import PALETTE
+from siftrec.report.section import Chart, Section
+from siftrec.report.table import Column, Table
+from siftrec.report.wording import LABELS_NOTE, SCORE, number
+
+if TYPE_CHECKING:
+    from siftrec.report.study import Study
+
+
+def order(study: "Study") -> Section | None:
+    several = len(study.views) > 1
+    rows = pd.concat(
+        view.means.assign(setting=view.means["model"] + f", {view.dataset.name}" * several)
+        for view in study.views
+    ).query("has_epochs")
+    # Ranks can be compared only among the methods that ran in every setting.
+    rows = rows[rows.groupby("setting")["method"].transform("size") > 1]
+    settings = list(rows["setting"].unique())
+    rows = rows[rows.groupby("method")["setting"].transform("size") == len(settings)]
+    if len(settings) < 2 or rows["method"].nunique() < 2:
+        return None
+    rows = rows.assign(
+        rank=rows.groupby("setting")["score"].rank(ascending=False, method="min").to_numpy()
+    )
+    methods = rows.groupby("training", sort=False, as_index=False)["rank"].agg(
+        ["mean", "min", "max"]
+    )
+    methods = methods.sort_values("mean", kind="stable")
+    columns = [
+        Column("training", "Method"),
+        Column("mean", "Mean rank", ".1f"),
+        Column("min", "Best", ".0f"),
+        Column("max", "Worst", ".0f"),
+    ]
+    note = LABELS_NOTE * bool(rows["reads_labels"].any())
+    return Section(
+        "Order of the methods",
+        [_agreement(rows)],
+        about="A method that wins with one model or data set may not with the next. These ranks "
+        "ignore chance: neighbours may not really differ.",
+        charts=[_grid(rows, list(methods["training"]), settings, study.views[0].metric)],
+        tables=[Table("order", "Each method's rank by test score", methods, columns, note, True)],
+    )
+
+
+def _agreement(rows: pd.DataFrame) -> str:
+    scores = rows.pivot(index="method", columns="setting", values="score")
+    pairs = scores.corr("spearman").to_numpy()[np.triu_indices(scores.shape[1], 1)]
+    if np.isnan(pairs).all():
+        return "The methods tie, so there is no order to keep."
+    mean = float(np.nanmean(pairs))
+    how = "mostly keep" if mean >= 0.7 else "partly keep" if mean >= 0.3 else "do not keep"
+    return (
+        f"The methods {how} their order: between two of the {scores.shape[1]} settings, the mean "
+        f"rank correlation is {number(mean, '.2f')}, where 1 is the same order and 0 is none."
+    )
+
+
+def _grid(rows: pd.DataFrame, methods: list[str], settings: list[str], metric: str) -> Chart:
+    base = alt.Chart(rows[["setting", "training", "label", "rank", "score"]]).encode(
+        x=alt.X(
+            "training:N",
+            title=None,
+            scale=alt.Scale(domain=methods),
+            axis=alt.Axis(orient="top", labelAngle=-35),
+        ),
+        y=alt.Y("setting:N", title=None, scale=alt.Scale(domain=settings)),
+        tooltip=[name_tip(), alt.Tooltip("score:Q", title=metric, format=SCORE)],
+    )
+    shade = alt.Opacity("rank:Q", scale=alt.Scale(range=[0.75, 0.05], zero=False), legend=None)
+    cells = base.mark_rect(color=PALETTE[0]).encode(opacity=shade)
+    drawing = alt.layer(cells, base.mark_text(fontSize=12).encode(text="rank:Q"))
+    caption = "Each method's rank by test score, in each setting. 1 is the best."
+    return Chart("order", caption, drawing.properties(height=alt.Step(28)))

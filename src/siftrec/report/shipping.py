@@ -1,0 +1,53 @@
+"""The `siftrec fit` command that trains a study's choice."""
+
+import shlex
+from typing import Any
+
+from siftrec.data.options import DataOptions
+from siftrec.study.manifest import CompetitorRecord, DatasetRecord, Manifest
+
+DATA_FLAGS = {f"--{name.replace('_', '-')}" for name in DataOptions.model_fields}
+SCHEDULE = {"epochs": None, "eval_every": 1, "eval_steps": None}
+"""The study's options that change what training gives, with their defaults."""
+
+
+def fit_command(
+    manifest: Manifest, dataset: DatasetRecord, chosen: CompetitorRecord, rule: str
+) -> str:
+    words = ["siftrec", "fit", *_data_arguments(manifest, dataset), "--model", chosen.model]
+    if chosen.has_epochs:
+        words += ["--method", chosen.trained_by or chosen.method]
+        words += ["--rule", rule] * (rule != "ndcg")
+        for name, default in SCHEDULE.items():
+            if (value := manifest.options.get(name, default)) != default:
+                words += [f"--{name.replace('_', '-')}", str(value)]
+    for name in chosen.changed:
+        if chosen.options[name] is not None:
+            words += ["--set", setting(name, chosen.options[name])]
+    return shlex.join([*words, "--out", "model.siftrec"])
+
+
+def setting(name: str, value: Any) -> str:
+    """An option as `--set` takes it."""
+    parts = value if isinstance(value, list) else [value]
+    return f"{name}=" + ",".join(f"{p:.6g}" if isinstance(p, float) else str(p) for p in parts)
+
+
+def _data_arguments(manifest: Manifest, dataset: DatasetRecord) -> list[str]:
+    """The data and its flags as `siftrec bench` was given them, or else the word DATA."""
+    try:
+        typed = shlex.split(manifest.command)
+    except ValueError:
+        typed = []
+    sources, flags = [], []
+    words = iter(typed[2:] if typed[:2] == ["siftrec", "bench"] else [])
+    for word in words:
+        if not word.startswith("-"):
+            sources.append(word)
+            continue
+        holds_value = "=" in word or (len(word) > 2 and not word.startswith("--"))
+        given = [word] if holds_value else [word, next(words, "")]
+        flags += given * (word.partition("=")[0] in DATA_FLAGS)
+    if len(sources) != len(manifest.datasets) or sources[0].endswith(".toml"):
+        return ["DATA", *flags]
+    return [sources[[d.name for d in manifest.datasets].index(dataset.name)], *flags]
