@@ -2,10 +2,15 @@ from .api.data import inspect as inspect
 from .api.data import load as load
 from .api.data import simulate as simulate
 from .api.listing import available as available
+from .api.shipping import export_split as export_split
+from .api.shipping import fit as fit
+from .api.shipping import load_model as load_model
+from .api.shipping import score as score
 from .api.studies import bench as bench
 from .api.studies import demo as demo
 from .api.studies import load_study as load_study
 from .common.errors import SiftrecError as SiftrecError
+from .common.files import for_spreadsheet as for_spreadsheet
 from .common.options import Options as Options
 from .common.options import Search as Search
 from .core.method import Method as Method
@@ -13,5 +18,6 @@ from .core.model import Learned as Learned
 from .core.model import Solved as Solved
 from .core.table import Table as Table
 from .data.split import Split as Split
+from .recommend.recommender import Recommender as Recommender
 from .report.study import Study as Study
 from .training.rules import Rule as Rule

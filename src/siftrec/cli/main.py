@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from siftrec.cli import data, listing, studies
+from siftrec.cli import data, fitting, listing, serving, studies
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
 
@@ -16,6 +16,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (studies.demo, data.simulate, data.inspect, studies.bench, studies.report):
+    app.command()(command)
+for command in (fitting.fit, serving.recommend, serving.similar, serving.embeddings):
+    app.command()(command)
+for command in (serving.suspects, fitting.score, fitting.export_split):
     app.command()(command)
 app.command("list")(listing.list_all)
 

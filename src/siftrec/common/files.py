@@ -1,7 +1,7 @@
 """Writing files without losing any."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,6 +31,26 @@ def check_output(path: Path, *inputs: Path) -> None:
         raise SiftrecError(f"{path} is a folder. Name a file to write.")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise SiftrecError(f"{path} is an input of this command. Write to another file.")
+    _check_writable(path)
+
+
+def check_replaceable(path: Path, kind: str, is_that_kind: Callable[[Path], bool]) -> None:
+    """Refuse to replace any file but an empty one, or an earlier output of the same kind."""
+    check_output(path)
+    if path.exists() and not (path.is_file() and (not path.stat().st_size or is_that_kind(path))):
+        raise SiftrecError(f"{path} exists and is not {kind}. Delete it, or write to another file.")
+
+
+def check_new_folder(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise SiftrecError(f"{path} exists and is not an empty folder. Name a new one.")
+    _check_writable(path / "file")
+
+
+def _check_writable(path: Path) -> None:
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise SiftrecError(f"Cannot write in {folder}: it is read-only, or not a folder.")
 
 
 def for_spreadsheet(frame: "pd.DataFrame") -> "pd.DataFrame":

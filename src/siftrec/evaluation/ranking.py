@@ -53,7 +53,7 @@ def top_k(ranker: Ranker, users: Indices, seen: Interactions, k: int) -> Lists:
 
 
 def has_history(users: Indices, train: Interactions) -> Mask:
-    return np.append(train.user_counts, 0)[np.minimum(users, train.n_users)] > 0
+    return (users < train.n_users) & (train.user_counts.take(users, mode="clip") > 0)
 
 
 def top_k_or_popular(
@@ -62,10 +62,13 @@ def top_k_or_popular(
     """As `top_k`, but a user with no row in `train` gets its most popular items."""
     lists = Lists.empty(len(users), min(k, seen.n_items))
     known = has_history(users, train)
-    popular = same_for_all(torch.from_numpy(train.item_counts).float())
-    for group, source in ((known, ranker), (~known, popular)):
+    for group, source in ((known, ranker), (~known, by_popularity(train))):
         lists.items[group], lists.scores[group] = top_k(source, users[group], seen, k)
     return lists
+
+
+def by_popularity(train: Interactions) -> Ranker:
+    return same_for_all(torch.from_numpy(train.item_counts).float())
 
 
 def same_for_all(scores: Tensor) -> Ranker:

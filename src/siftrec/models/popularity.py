@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from siftrec.core.model import Solved
@@ -26,6 +27,9 @@ class Popularity(Solved):
 
     def row_weights(self) -> np.ndarray | None:
         return None
+
+    def score_histories(self, histories: csr_array) -> Tensor:
+        return self.counts.expand(histories.shape[0], -1)
 
     def ranker(self) -> Ranker:
         return same_for_all(self.counts)

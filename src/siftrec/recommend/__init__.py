@@ -1,1 +1,1 @@
-"""A model to ship: fitting it, saving it and asking it."""
+"""Shipping one model: fitting it, its file, its lists, and judging the lists of other systems."""

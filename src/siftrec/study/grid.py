@@ -1,17 +1,14 @@
 """Expanding a study's options into the competitors that can run on a data set."""
 
 from dataclasses import dataclass, field, replace
-from itertools import product
 
 from siftrec.common.errors import SiftrecError
 from siftrec.core.component import Settings, Spec
-from siftrec.core.method import ERM
-from siftrec.core.model import Learned
 from siftrec.data.split import Parts
 from siftrec.methods import METHODS
 from siftrec.models import MODELS
 from siftrec.study.options import StudyOptions
-from siftrec.training.recipe import Recipe, yardsticks_for
+from siftrec.training.recipe import Recipe, workable, yardsticks_for
 from siftrec.training.rules import RULES, Rule
 
 DEFAULT_MODELS = ("gmf", "bpr")
@@ -53,15 +50,10 @@ def expand(options: StudyOptions, parts: Parts) -> Grid:
             grid.skipped.append(f"The rule {rule.name} cannot run: {obstacle}.")
         else:
             grid.rules.append(settings.spec(rule))
-    for model, method in product(models, methods):
-        recipe = Recipe.of(model, method if issubclass(model, Learned) else ERM, settings)
-        try:
-            recipe.check(parts.train)
-        except SiftrecError as error:
-            grid.skipped.append(str(error))
-        else:
-            _enter(grid.competitors, recipe, settings)
-    grid.skipped = list(dict.fromkeys(grid.skipped))
+    recipes, reasons = workable(models, methods, settings, parts.train)
+    grid.skipped += reasons
+    for recipe in recipes:
+        _enter(grid.competitors, recipe, settings)
     if not (grid.competitors and grid.rules):
         raise SiftrecError(" ".join(grid.skipped))
     return grid

@@ -5,13 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PositiveInt
 
 from siftrec.common.options import Flag, Several
-from siftrec.training.options import TrainingOptions
-
-Cutoffs = Annotated[
-    Several[Annotated[int, Field(ge=1, le=10_000)]],
-    Field(min_length=1),
-    Flag("-k", metavar="K,..."),
-]
+from siftrec.training.options import Cutoffs, TrainingOptions
 
 
 class StudyOptions(TrainingOptions):

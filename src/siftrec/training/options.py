@@ -4,14 +4,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
-from siftrec.common.options import Flag, Options
+from siftrec.common.options import Flag, Options, Several
+
+Cutoffs = Annotated[
+    Several[Annotated[int, Field(ge=1, le=10_000)]],
+    Field(min_length=1),
+    Flag("-k", metavar="K,..."),
+]
 
 
 class TrainingOptions(Options):
     epochs: PositiveInt | None = None
     """Train exactly this many epochs. By default, stop when validation NDCG no longer improves."""
-    eval_every: PositiveInt = 1
-    """Evaluate every this many epochs. Only evaluated epochs can be chosen."""
+    eval_every: PositiveInt | None = None
+    """Evaluate every this many epochs, rather than each. Only evaluated epochs can be chosen."""
     eval_steps: PositiveInt | None = None
     """Evaluate every this many steps instead."""
     settings: Annotated[dict[str, Any], Flag("--set", metavar="NAME.OPTION=VALUE")] = Field(

@@ -1,6 +1,8 @@
 """A model and the method that trains it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 from siftrec.common import memory
@@ -20,8 +22,9 @@ class Recipe:
     @classmethod
     def of(cls, model: type[Model], method: type[Method], settings: Settings) -> Self:
         spec: Spec[Any] = settings.spec(model, method)
-        if issubclass(model, Learned):
-            spec = method.adapt(spec)
+        is_free = issubclass(model, Learned) and "loss" not in spec.config.model_fields_set
+        if is_free and method.needs_loss and spec.cls.unit == "rows":
+            spec = spec.changed(loss=method.needs_loss)
         return cls(spec, settings.spec(method, model))
 
     @property
@@ -60,6 +63,28 @@ class Recipe:
             for spec in (self.model, self.method)
             for option, value in spec.config.model_dump().items()
         }
+
+
+def workable(
+    models: Sequence[type[Model]],
+    methods: Sequence[type[Method]],
+    settings: Settings,
+    train: Interactions,
+) -> tuple[list[Recipe], list[str]]:
+    """The pairs of a model and a method that can work on these rows, and why the others cannot."""
+    recipes, skipped = [], []
+    pairs = (
+        (m, method if issubclass(m, Learned) else ERM) for m, method in product(models, methods)
+    )
+    for model, method in dict.fromkeys(pairs):
+        recipe = Recipe.of(model, method, settings)
+        try:
+            recipe.check(train)
+        except SiftrecError as error:
+            skipped.append(str(error))
+        else:
+            recipes.append(recipe)
+    return recipes, list(dict.fromkeys(skipped))
 
 
 def yardsticks_for(train: Interactions) -> list[type[Model]]:

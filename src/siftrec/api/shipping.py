@@ -1,0 +1,82 @@
+"""Fitting one model, opening it again, and judging another system's lists."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from siftrec.api.data import as_split
+from siftrec.common.console import note
+from siftrec.common.files import check_new_folder
+from siftrec.common.options import share_out
+from siftrec.core.model import Model
+from siftrec.data.audit import audit
+from siftrec.data.options import DataOptions
+from siftrec.data.split import Split
+from siftrec.recommend import export, fitting
+from siftrec.recommend.lists import read_lists
+from siftrec.recommend.options import (
+    LISTS,
+    FitOptions,
+    ListFileOptions,
+    PrefixedListOptions,
+    ScoreOptions,
+)
+from siftrec.recommend.recommender import Recommender
+from siftrec.recommend.saved import Saved
+from siftrec.recommend.scoring import Submission
+from siftrec.recommend.trec import write_trec
+
+
+def fit(data: Any, **options: Any) -> Recommender:
+    """Choose a model and its epoch on validation data, test it, and then train it on all rows.
+
+    `data` is a split, or anything that `load` takes. `model` and `method` are names or classes.
+    """
+    data_options, fit_options = share_out(options, DataOptions, FitOptions)
+    split = _introduced(data, data_options)
+    for finding in audit(split):
+        note(f"{finding.level}: {finding.message}")
+    return Recommender(fitting.fit(split, fit_options))
+
+
+def load_model(path: str | PathLike, model: type[Model] | None = None) -> Recommender:
+    """Open a saved model. `model` is its class, if that is your own and has no entry point."""
+    return Recommender(Saved.read(Path(path).expanduser(), model))
+
+
+def score(
+    data: Any, recommendations: Any, trec: str | PathLike | None = None, **options: Any
+) -> pd.DataFrame:
+    """The metrics of a file or frame of lists on the clean test rows, beside popularity's.
+
+    With `trec`, the lists and targets are also written to that folder as TREC files.
+    """
+    data_options, scoring, prefixed = share_out(
+        options, DataOptions, ScoreOptions, PrefixedListOptions
+    )
+    folder = None if trec is None else Path(trec).expanduser()
+    if folder:
+        check_new_folder(folder)
+    reading = ListFileOptions(**{name.removeprefix(LISTS): value for name, value in prefixed})
+    lists = read_lists(recommendations, reading)
+    split = _introduced(data, data_options)
+    submission = Submission.of(lists, split, scoring.protocol)
+    scores = submission.scores(scoring.k)
+    if folder:
+        write_trec(submission, split, folder)
+    return scores
+
+
+def export_split(data: Any, out: str | PathLike, **options: Any) -> None:
+    """Write train.csv, valid.csv and test.csv to a new folder: a ready-made split."""
+    check_new_folder(folder := Path(out).expanduser())
+    export.export_split(_introduced(data, DataOptions.parse(options)), folder)
+
+
+def _introduced(data: Any, options: DataOptions) -> Split:
+    split = as_split(data, options)
+    for line in split.notes:
+        note(line)
+    return split

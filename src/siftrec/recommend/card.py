@@ -1,0 +1,52 @@
+"""A fitted model's account of itself: what it is, how it was chosen, and how well it did."""
+
+from typing import Any
+
+import pandas as pd
+from pydantic import BaseModel
+
+
+class Candidate(BaseModel):
+    model: str
+    method: str | None
+    """None for a model without epochs."""
+    epoch: float
+    validation: float
+    """NDCG@100, by which the best candidate was chosen."""
+
+    @property
+    def label(self) -> str:
+        return (
+            f"{self.model} with {self.method}, epoch {self.epoch:g}" if self.method else self.model
+        )
+
+
+class Card(BaseModel):
+    """Part of the file format. A field added later needs a default, so that old files open."""
+
+    siftrec: str
+    """The release that fitted the model."""
+    model: str
+    built_in: bool
+    """If not, the model is a user's class, even if it has the name of one of ours."""
+    model_options: dict[str, Any]
+    """Every option's value, since a later release may have other defaults."""
+    method_options: dict[str, Any]
+    fit_options: dict[str, Any]
+    dataset: str
+    strategy: str
+    fingerprint: str
+    candidates: list[Candidate]
+    """Best first."""
+    test_users: int
+    test: dict[str, float]
+    """The chosen candidate's metrics on the clean test rows, before it was trained on all rows."""
+    test_popularity: dict[str, float]
+
+    @property
+    def chosen(self) -> Candidate:
+        return self.candidates[0]
+
+
+def beside_popularity(name: str, own: dict[str, float], popular: dict[str, float]) -> pd.DataFrame:
+    return pd.DataFrame({name: own, "popularity": popular}).rename_axis("metric")

@@ -1,0 +1,26 @@
+"""A split as a folder of CSV files, for another system to train on."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from siftrec.common.console import note
+from siftrec.data.split import Split
+from siftrec.recommend.output import Output
+
+
+def export_split(split: Split, folder: Path) -> None:
+    """Test keeps only its clean rows, so that the folder has the same targets with no options."""
+    test = split.test if split.test.clean is None else split.test.take(split.test.clean)
+    for name, part in (("train", split.train), ("valid", split.valid), ("test", test)):
+        columns = {
+            "user": split.user_ids[part.users],
+            "item": split.item_ids[part.items],
+            "signal": part.signal,
+            "time": part.times,
+            "clean": None if part.clean is None else part.clean.astype(int),
+        }
+        table = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+        Output(folder / f"{name}.csv").write([table])
+    if noisy := len(split.test) - len(test):
+        note(f"Left out the test rows that fail --clean, which are not targets: {noisy:,}.")

@@ -1,0 +1,155 @@
+"""Choosing a model on validation data, testing it once, and then training it on every row."""
+
+from dataclasses import replace
+from importlib.metadata import version
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from rich.progress import Progress as Bars
+
+from siftrec.common.console import note, progress_bars
+from siftrec.common.errors import SiftrecError
+from siftrec.core.component import Settings, Spec
+from siftrec.core.method import ERM
+from siftrec.core.model import Learned, Model
+from siftrec.data.interactions import Interactions
+from siftrec.data.split import Parts, Split
+from siftrec.evaluation.holdout import Holdout
+from siftrec.evaluation.ranking import by_popularity
+from siftrec.methods import METHODS
+from siftrec.models import MODELS
+from siftrec.recommend.card import Candidate, Card
+from siftrec.recommend.ids import IdMap
+from siftrec.recommend.options import FitOptions
+from siftrec.recommend.saved import Saved, is_built_in
+from siftrec.training.isolation import check_device, isolated
+from siftrec.training.loop import Progress, train
+from siftrec.training.recipe import Recipe, workable, yardsticks_for
+from siftrec.training.rules import RULES, Rule
+from siftrec.training.tuning import best_of, more_trials, search_space
+from siftrec.training.validation import DEPTH, Validation
+
+
+class Attempt(NamedTuple):
+    recipe: Recipe
+    candidate: Candidate
+    model: Model
+
+
+def fit(split: Split, options: FitOptions) -> Saved:
+    check_device(options.device)
+    parts, everything = split.under("strict"), all_rows(split)
+    recipes, rule = _plan(options, parts, everything)
+    with progress_bars() as bars:
+        (recipe, chosen, model), candidates = _choose(recipes, rule, parts, options, bars)
+        test = _test(model, parts, options.k)
+        del model  # `Recipe.check` allowed for one model's memory.
+        progress = _bar(bars, "Training on all rows")
+        final = train(
+            recipe, everything, options, options.seed, stop_after=chosen.epoch, progress=progress
+        )
+    with isolated():
+        suspicion = final.method.suspicion().numpy(force=True) if final.method else None
+    card = Card(
+        siftrec=version("siftrec"),
+        model=recipe.model.name,
+        built_in=is_built_in(recipe.model.cls),
+        model_options=recipe.model.config.model_dump(mode="json"),
+        method_options=recipe.method.config.model_dump(mode="json"),
+        fit_options=options.model_dump(mode="json", exclude={"model", "method", "rule", "settings"})
+        | {"rule": rule.name, "rule_options": rule.config.model_dump(mode="json")},
+        dataset=split.name,
+        strategy=split.strategy,
+        fingerprint=split.fingerprint,
+        candidates=candidates,
+        **test,
+    )
+    users, items = IdMap(split.user_ids.tolist()), IdMap(split.item_ids.tolist())
+    return Saved(card, final.model.cpu(), users, items, suspicion)
+
+
+def all_rows(split: Split) -> Interactions:
+    """Every pair, with every column that training has, which a ready-made test file may lack."""
+    rows = split.train
+    oldest = None if rows.times is None else rows.times.min()
+    unstated = {"signal": np.float32("nan"), "times": oldest, "clean": True}
+    for part in (split.valid, split.test):
+        filled: dict[str, Any] = {
+            name: np.full(len(part), value)
+            for name, value in unstated.items()
+            if getattr(part, name) is None and getattr(rows, name) is not None
+        }
+        rows = rows.union(replace(part, **filled))
+    return rows
+
+
+def _plan(
+    options: FitOptions, parts: Parts, everything: Interactions
+) -> tuple[list[Recipe], Spec[Rule]]:
+    """What to try. It is checked against all rows, so that the last stage cannot be refused."""
+    models = MODELS.find_all(options.model or yardsticks_for(everything))
+    methods, rule = METHODS.find_all(options.method), RULES.find(options.rule)
+    if not any(issubclass(model, Learned) for model in models):
+        without = f"{', '.join(model.name for model in models)} cannot use"
+        if methods != [ERM]:
+            raise SiftrecError(f"{without} a --method. Name a --model with epochs, such as gmf.")
+        if unused := {"epochs", "eval_every", "eval_steps", "rule"} & options.model_fields_set:
+            note(f"Having no epochs, {without} {' or '.join(sorted(unused))}.")
+    if obstacle := rule.obstacle(parts.valid):
+        raise SiftrecError(f"The rule {rule.name} cannot run: {obstacle}.")
+    settings = Settings(options.settings, [*models, *methods, rule])
+    recipes, skipped = workable(models, methods, settings, everything)
+    if not recipes:
+        raise SiftrecError(" ".join(skipped))
+    for reason in skipped:
+        note(f"Skipped: {reason}")
+    return recipes, settings.spec(rule)
+
+
+def _choose(
+    recipes: list[Recipe], rule: Spec[Rule], parts: Parts, options: FitOptions, bars: Bars
+) -> tuple[Attempt, list[Candidate]]:
+    validation = Validation.of(parts)
+    candidates: list[Candidate] = []
+
+    def attempt(recipe: Recipe) -> Attempt:
+        if options.tune and search_space(recipe):
+            trials = islice(more_trials(recipe, validation, options, []), options.tune)
+            label = f"Tuning {recipe.model.name}"
+            recipe = best_of(recipe, list(bars.track(trials, options.tune, description=label)))
+        trained = train(
+            recipe,
+            parts.train,
+            options,
+            options.seed,
+            validation=validation,
+            rules=[rule],
+            progress=_bar(bars, f"Training {recipe.model.name}"),
+        )
+        epoch = trained.choose(rule.name)
+        with isolated():
+            score = validation.score(trained.model.ranker())
+        method = recipe.method.name if recipe.has_epochs else None
+        candidate = Candidate(model=recipe.model.name, method=method, epoch=epoch, validation=score)
+        note(f"Validation NDCG@{DEPTH} {score:.4f}: {candidate.label}")
+        candidates.append(candidate)
+        return Attempt(recipe, candidate, trained.model)
+
+    best = max(map(attempt, recipes), key=lambda tried: tried.candidate.validation)
+    return best, sorted(candidates, key=lambda candidate: -candidate.validation)
+
+
+def _test(model: Model, parts: Parts, ks: tuple[int, ...]) -> dict[str, Any]:
+    test = Holdout.of_test(parts).only_clean()
+    with isolated():
+        return {
+            "test_users": len(test.users),
+            "test": test.metrics(model.ranker(), ks),
+            "test_popularity": test.metrics(by_popularity(parts.train), ks),
+        }
+
+
+def _bar(bars: Bars, label: str) -> Progress:
+    task = bars.add_task(label, total=1)
+    return lambda done: bars.update(task, completed=done)

@@ -1,0 +1,219 @@
+"""A fitted model as its user meets it: ids in, tables out."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from html import escape
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from siftrec.common.errors import SiftrecError, unknown
+from siftrec.core.model import Embeds, FoldsIn
+from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.roles import ITEM, USER
+from siftrec.evaluation.ranking import Lists, Ranker, by_popularity, top_k
+from siftrec.models import MODELS
+from siftrec.recommend.card import beside_popularity
+from siftrec.recommend.ids import given_ids
+from siftrec.recommend.saved import Saved
+from siftrec.recommend.similarity import item_ranker
+from siftrec.recommend.suspects import suspects
+from siftrec.training.isolation import isolated
+
+LIST_COLUMNS = ["user", "rank", "item", "score", "source"]
+SIMILAR_COLUMNS = ["item", "rank", "similar", "score"]
+ROWS_AT_ONCE = 50_000
+USERS_A_THREAD = 512
+
+
+class Recommender:
+    """What `fit` and `load_model` return.
+
+    Users or items may be given as one id, several, a `Path` to a file, or a data frame.
+    """
+
+    def __init__(self, saved: Saved) -> None:
+        self._saved, self._rows = saved, saved.model.history
+        self.card, self.model = saved.card, saved.model
+        self.users, self.items = saved.users, saved.items
+
+    def recommend(
+        self, users: Any = None, k: int = 10, *, history: Any = None, allowed: Any = None
+    ) -> pd.DataFrame:
+        """The best `k` unseen items, among any `allowed`, for these users or for everyone.
+
+        With `history`, the list is for one visitor who has those items, or for one user who has
+        gained them. `source` is `model`, `history`, or `popularity` where nothing is known.
+        """
+        tables = self.stream(users, k, history=history, allowed=allowed)
+        return pd.concat(tables, ignore_index=True)
+
+    def stream(
+        self, users: Any = None, k: int = 10, *, history: Any = None, allowed: Any = None
+    ) -> Iterator[pd.DataFrame]:
+        """The rows of `recommend`, a bounded number at a time."""
+        ids = None if users is None else self.users.as_column(given_ids(users, USER))
+        restrict = self._restriction(allowed)
+        if history is not None:
+            yield self._for_visitor(ids, given_ids(history, ITEM), _checked(k), restrict)
+            return
+        numbers = np.arange(len(self.users)) if ids is None else self.users.numbers(ids.tolist())
+        ids = self.users.ids if ids is None else ids
+        for block in self._blocks(len(ids), k):
+            lists = Lists.empty(len(ids[block]), min(k, len(self.items)))
+            known = numbers[block] < len(self.users)
+            for group, ranker in ((known, self._ranker), (~known, self._popular)):
+                found = _top_k(restrict(ranker), numbers[block][group], self._seen, k)
+                lists.items[group], lists.scores[group] = found
+            sources = np.where(known, "model", "popularity")
+            yield self._table(LIST_COLUMNS, ids[block], lists, sources)
+
+    def similar(self, items: Any = None, k: int = 10, *, allowed: Any = None) -> pd.DataFrame:
+        """The `k` items, among any `allowed`, most like each of these items or of all."""
+        return pd.concat(self.stream_similar(items, k, allowed=allowed), ignore_index=True)
+
+    def stream_similar(
+        self, items: Any = None, k: int = 10, *, allowed: Any = None
+    ) -> Iterator[pd.DataFrame]:
+        """The rows of `similar`, a bounded number at a time."""
+        ranker, every = self._restriction(allowed)(self._item_ranker), np.arange(len(self.items))
+        itself = Interactions(every, every, len(every), len(every))
+        numbers = every if items is None else self._some_items(items, "item")
+        for block in self._blocks(len(numbers), k):
+            lists = _top_k(ranker, numbers[block], itself, k)
+            yield self._table(SIMILAR_COLUMNS, self.items.ids[numbers[block]], lists)
+
+    @torch.no_grad()
+    def embeddings(self, of: str = "items") -> pd.DataFrame:
+        """The vectors of the `users` or `items`, by id. Their dot product is the model's score."""
+        if of not in ("users", "items"):
+            raise unknown("kind of embedding", of, ["users", "items"])
+        if not isinstance(self.model, Embeds):
+            raise self._unable("has no embeddings", Embeds)
+        vectors = self.model.embeddings()[of == "items"].numpy(force=True)
+        ids = (self.items if of == "items" else self.users).ids.rename(of.removesuffix("s"))
+        return pd.DataFrame(vectors, ids, [f"x{n + 1}" for n in range(vectors.shape[1])], copy=True)
+
+    def suspects(self) -> pd.DataFrame:
+        """Every row, likeliest noise first. `attrs` has `auc` and `unpopularity_auc`, if known."""
+        return suspects(self._saved)
+
+    def save(self, path: str | PathLike) -> None:
+        """Write one file, which needs no other. It replaces only an earlier model."""
+        self._saved.write(Path(path).expanduser())
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Metrics on the clean test rows, measured before the model was trained on them."""
+        return beside_popularity("model", self.card.test, self.card.test_popularity)
+
+    def __repr__(self) -> str:
+        scores = self.scores.rename_axis(None).to_string(float_format="{:.4f}".format)
+        return "\n".join([*self._summary(), scores])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<p>{escape(line)}</p>" for line in self._summary())
+        return lines + self.scores.to_html(float_format="{:.4f}".format)
+
+    def _summary(self) -> list[str]:
+        card = self.card
+        choice = f", the best of {len(card.candidates)} on validation" * (len(card.candidates) > 1)
+        return [
+            f"Model: {card.chosen.label}{choice}",
+            f"Trained on all of {card.dataset}: {len(self.users):,} users, "
+            f"{len(self.items):,} items, {len(self._rows):,} interactions",
+            f"Tested before that on {card.test_users:,} users of a {card.strategy} split:",
+        ]
+
+    @cached_property
+    @torch.no_grad()
+    def _ranker(self) -> Ranker:
+        return self.model.ranker()
+
+    @cached_property
+    def _popular(self) -> Ranker:
+        return by_popularity(self._rows)
+
+    @cached_property
+    def _item_ranker(self) -> Ranker:
+        return item_ranker(self.model)
+
+    @cached_property
+    def _seen(self) -> Interactions:
+        """With one more user, who stands for the unknown ones and has seen nothing."""
+        return self._rows.resized(len(self.users) + 1, len(self.items))
+
+    def _for_visitor(
+        self, ids: pd.Index | None, history: list[Any], k: int, restrict: Callable[[Ranker], Ranker]
+    ) -> pd.DataFrame:
+        if not isinstance(model := self.model, FoldsIn):
+            raise self._unable("cannot use a history", FoldsIn)
+        if ids is None:
+            ids, user = pd.Index(["visitor"]), len(self.users)
+        elif len(ids) == 1:
+            user = self.users.numbers(ids)[0]
+        else:
+            raise SiftrecError(f"A history is one user's, and {len(ids):,} users were given.")
+        earlier = self._seen.items[slice(*self._seen.offsets[user : user + 2])]
+        items = np.union1d(earlier, self.items.known(history, "history item"))
+        seen = Interactions(np.zeros_like(items), items, 1, len(self.items))
+        ranker = (lambda _: model.score_histories(seen.matrix)) if len(seen) else self._popular
+        lists = top_k(restrict(ranker), np.zeros(1, np.int64), seen, k)
+        source = "history" if len(seen) else "popularity"
+        return self._table(LIST_COLUMNS, ids, lists, np.array([source]))
+
+    def _restriction(self, allowed: Any) -> Callable[[Ranker], Ranker]:
+        if allowed is None:
+            return lambda ranker: ranker
+        barred = torch.ones(len(self.items), dtype=torch.bool)
+        barred[self._some_items(allowed, "allowed item")] = False
+        return lambda ranker: lambda users: ranker(users).masked_fill(barred, -torch.inf)
+
+    def _some_items(self, given: Any, noun: str) -> Indices:
+        ids = given_ids(given, ITEM)
+        if not len(numbers := self.items.known(ids, noun)) and ids:
+            raise SiftrecError(
+                f"The model knows no such {noun}. One of its ids is {self.items.ids[0]}."
+            )
+        return numbers
+
+    def _blocks(self, size: int, k: int) -> list[slice]:
+        """At least one, so that a result with no rows still has its columns."""
+        step = max(ROWS_AT_ONCE // min(_checked(k), len(self.items)), 1)
+        return [slice(start, start + step) for start in range(0, max(size, 1), step)]
+
+    def _table(
+        self, names: list[str], owners: pd.Index, lists: Lists, *of_owners: np.ndarray
+    ) -> pd.DataFrame:
+        rows, places = np.nonzero(lists.items >= 0)
+        items, scores = self.items.ids[lists.items[rows, places]], lists.scores[rows, places]
+        columns = [owners[rows], places + 1, items, scores]
+        columns += [pd.Index(column)[rows] for column in of_owners]
+        return pd.DataFrame(dict(zip(names, columns, strict=True)))
+
+    def _unable(self, problem: str, ability: type) -> SiftrecError:
+        able = ", ".join(name for name, cls in MODELS.built_in.items() if issubclass(cls, ability))
+        return SiftrecError(f"{self.model.name} {problem}. Fit with --model and one of: {able}.")
+
+
+def _checked(k: Any) -> int:
+    if not isinstance(k, Integral) or k < 1:
+        raise SiftrecError(f"k cannot be {k!r}. Give a whole number from 1.")
+    return int(k)
+
+
+def _top_k(ranker: Ranker, users: Indices, seen: Interactions, k: int) -> Lists:
+    """`top_k` on every core, where there are enough users to pay for the threads."""
+    if len(users) <= USERS_A_THREAD:
+        return top_k(ranker, users, seen, k)
+    groups = np.array_split(users, len(users) // USERS_A_THREAD)
+    threads = torch.get_num_threads()
+    with isolated(), ThreadPoolExecutor(threads) as pool:
+        lists = pool.map(lambda group: top_k(ranker, group, seen, k), groups)
+        return Lists(*map(np.concatenate, zip(*lists, strict=True)))

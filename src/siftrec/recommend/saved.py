@@ -1,0 +1,108 @@
+"""All that a fitted model keeps, and the arrays of its file.
+
+    card                   JSON: see `Card`
+    ids.users, ids.items   JSON lists, in the order of the numbers
+    rows.*                 the training rows: users and items, and any signal, times and clean
+    weights.*              the model's `state_dict()`
+    suspicion              for each row, where a method trained the model
+
+A model is built from its options and the rows, as in training, and is then given its weights. One
+that is made of others needs nothing more: its options name them, and its weights hold theirs.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from siftrec.common.errors import SiftrecError
+from siftrec.core.component import Spec
+from siftrec.core.model import Model
+from siftrec.data.interactions import ROW_FIELDS, Interactions
+from siftrec.models import MODELS
+from siftrec.recommend.archive import Arrays, damaged, packed, read_archive, unpacked, write_archive
+from siftrec.recommend.card import Card
+from siftrec.recommend.ids import IdMap
+from siftrec.training.isolation import isolated
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    card: Card
+    model: Model
+    users: IdMap
+    items: IdMap
+    suspicion: np.ndarray | None
+
+    def write(self, path: Path) -> None:
+        rows = self.model.history
+        arrays: dict[str, Any] = {
+            "card": packed(self.card.model_dump(mode="json")),
+            "ids.users": packed(self.users.ids.tolist()),
+            "ids.items": packed(self.items.ids.tolist()),
+            "suspicion": self.suspicion,
+        }
+        arrays |= {f"rows.{name}": getattr(rows, name) for name in ROW_FIELDS}
+        arrays |= {
+            f"rows.{name}": getattr(rows, name).astype(np.int32) for name in ("users", "items")
+        }
+        arrays |= {f"weights.{name}": w.numpy() for name, w in self.model.state_dict().items()}
+        write_archive(path, {name: array for name, array in arrays.items() if array is not None})
+
+    @classmethod
+    def read(cls, path: Path, own_class: type[Model] | None = None) -> Self:
+        arrays = read_archive(path)
+        try:
+            card = Card.model_validate(unpacked(arrays["card"]))
+            users, items = (IdMap(unpacked(arrays[f"ids.{kind}"])) for kind in ("users", "items"))
+            columns: dict[str, Any] = {name: arrays.get(f"rows.{name}") for name in ROW_FIELDS}
+            columns |= {
+                name: arrays[f"rows.{name}"].astype(np.int64) for name in ("users", "items")
+            }
+        except (KeyError, ValueError):
+            raise damaged(path) from None
+        rows = Interactions(n_users=len(users), n_items=len(items), **columns)
+        model_class = MODELS.find(own_class) if own_class else _class_of(card, path)
+        model = _rebuilt(model_class, card, rows, arrays, path)
+        return cls(card, model, users, items, arrays.get("suspicion"))
+
+
+def is_built_in(model: type[Model]) -> bool:
+    return model in MODELS.built_in.values()
+
+
+def _class_of(card: Card, path: Path) -> type[Model]:
+    # An entry point need not have its class's name.
+    for model in map(MODELS.find, MODELS.names()):
+        if (model.name, is_built_in(model)) == (card.model, card.built_in):
+            return model
+    if card.built_in:
+        raise SiftrecError(
+            f"{path} holds {card.model!r}, a model of siftrec {card.siftrec}. Upgrade."
+        )
+    raise SiftrecError(
+        f"{path} holds {card.model!r}, a class that is not part of siftrec. Pass the class, as in "
+        "siftrec.load_model(path, model=MyModel), or install it as a `siftrec.models` entry point."
+    )
+
+
+def _rebuilt(cls: type[Model], card: Card, rows: Interactions, arrays: Arrays, path: Path) -> Model:
+    if cls.name != card.model:
+        raise SiftrecError(f"{path} holds {card.model!r}, not {cls.name!r}.")
+    weights = {
+        name.removeprefix("weights."): torch.from_numpy(array)
+        for name, array in arrays.items()
+        if name.startswith("weights.")
+    }
+    with isolated():
+        try:
+            model = Spec.of(cls, **card.model_options).build(rows)
+            model.load_state_dict(weights)
+        except (RuntimeError, SiftrecError) as error:
+            raise SiftrecError(
+                f"{path}, from siftrec {card.siftrec}, does not fit the installed {cls.name}: "
+                f"{' '.join(str(error).split())}"
+            ) from None
+    return model.eval()
