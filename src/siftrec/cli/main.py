@@ -1,5 +1,6 @@
 """The `siftrec` command."""
 
+import os
 import sys
 
 import typer
@@ -25,8 +26,13 @@ app.command("list")(listing.list_all)
 
 
 def main() -> None:
+    # Arrow's own allocator reserves a gigabyte of addresses, which `ulimit -v` counts as used.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         app(prog_name="siftrec")
     except (SiftrecError, OSError) as error:
         note(f"Error: {error}")
+        sys.exit(2)
+    except MemoryError:
+        note("Error: there is not enough memory for this.")
         sys.exit(2)

@@ -1,6 +1,6 @@
 """An epoch's samples: drawn in one call, shuffled once, then sliced."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,10 @@ class Batch(NamedTuple):
         labels = (rows >= 0).astype(np.float32)
         arrays = [users, items, rows, labels] + ([] if negatives is None else [negatives])
         return cls(*map(torch.from_numpy, arrays))
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        return cls(*(torch.cat(c) for c in zip(*batches, strict=True) if c[0] is not None))
 
     @property
     def size(self) -> int:

@@ -1,6 +1,6 @@
 """The contract of a method: it owns the training step, and never names a concrete model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from siftrec.core.batches import Batch, user_batches, with_negatives
 from siftrec.core.component import Component, Spec
 from siftrec.core.losses import measured_losses, sample_losses
-from siftrec.core.model import Learned
+from siftrec.core.model import Learned, Loss
 from siftrec.core.optimiser import Optimiser, adam
 from siftrec.core.run import Phase, Run
 from siftrec.data.interactions import Interactions
@@ -23,6 +23,9 @@ class Method(Component, nn.Module):
     are submodules and per-row state is buffers, so that a checkpoint holds both.
     """
 
+    needs_loss: ClassVar[Loss | None] = None
+    """The model is given this loss, unless the user has set another."""
+    needs_rows: ClassVar[bool] = False
     reads_labels: ClassVar[bool] = False
     """Whether it sees the signal or `--clean`, which gives it knowledge that others lack."""
 
@@ -32,13 +35,12 @@ class Method(Component, nn.Module):
         self.optimisers: list[Optimiser] = []
 
     @classmethod
-    def adapt(cls, model: Spec[Learned]) -> Spec[Learned]:
-        """The model as this method needs it, with a pairwise loss for example."""
-        return model
-
-    @classmethod
     def obstacle(cls, model: Spec[Learned], train: Interactions) -> str | None:
         """Why the method cannot train this model on these rows, if it cannot."""
+        if cls.needs_rows and model.cls.unit != "rows":
+            return "it works on single rows, and this model takes whole users"
+        if cls.needs_loss and model.config.loss != cls.needs_loss:
+            return f"it needs {model.name}.loss={cls.needs_loss}"
         return None
 
     @classmethod
@@ -56,17 +58,12 @@ class Method(Component, nn.Module):
 
     def batches(self) -> Iterable[Batch]:
         """One epoch."""
-        return self.batches_of(self.run.train)
-
-    def batches_of(self, positives: Interactions) -> Iterator[Batch]:
-        """The model's usual batches, for these positives."""
-        model, rng = self.run.model, self.run.random("batches")
+        model, train, rng = self.run.model, self.run.train, self.run.random("batches")
         config, device = model.config, model.device
         if model.unit == "users":
-            batches = user_batches(positives, rng, config.batch_size, config.negatives)
+            batches = user_batches(train, rng, config.batch_size, config.negatives)
             return (batch.to(device) for batch in batches)
-        pairwise = config.loss == "pairwise"
-        samples = with_negatives(positives, self.run.train, rng, pairwise, config.negatives)
+        samples = with_negatives(train, train, rng, config.loss == "pairwise", config.negatives)
         return samples.shuffled(rng).to(device).split(config.batch_size)
 
     def objective(self, losses: Tensor, labels: Tensor) -> Tensor:
@@ -77,10 +74,11 @@ class Method(Component, nn.Module):
         return self.objective(sample_losses(self.run.model, batch), batch.labels)
 
     def step(self, batch: Batch) -> Tensor:
-        """Descend the loss and the model's penalty, and return their value."""
-        loss = self.loss(batch)
-        if (penalty := self.run.model.penalty(batch)) is not None:
-            loss = loss + penalty
+        """Update the weights, and return the loss."""
+        return self.descend(self.loss(batch), self.run.model.penalty(batch))
+
+    def descend(self, loss: Tensor, penalty: Tensor | None = None) -> Tensor:
+        loss = loss if penalty is None else loss + penalty
         loss.backward()
         for optimiser in self.optimisers:
             optimiser.step()

@@ -67,6 +67,10 @@ class Learned(Model):
         """Negatives drawn for each positive."""
         batch_size: PositiveInt = 1024
         """Samples in a step; for a model that takes whole users, users."""
+        epochs: PositiveInt | None = None
+        """As --epochs, for this model alone."""
+        eval_every: PositiveInt = 1
+        """As --eval-every, for this model alone."""
         planned_epochs: PositiveInt = 50
         """The usual length of training. An early-stopped run may last up to ten times this."""
         warmup: float = Field(0.2, ge=0, le=1)
@@ -144,8 +148,10 @@ class Learned(Model):
 class Embeds(Protocol):
     """A model that ranks by the dot product of a user's vector and an item's."""
 
-    def embeddings(self) -> tuple[Tensor, Tensor]:
-        """Every user's vector, and every item's."""
+    def embeddings(
+        self, users: Tensor | None = None, items: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """These users' vectors and these items'; by default, everyone's."""
 
 
 @runtime_checkable

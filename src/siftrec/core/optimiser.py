@@ -17,21 +17,20 @@ class Optimiser(Protocol):
         """Apply any updates that were put off."""
 
 
-def adam(module: nn.Module, rate: float, weight_decay: float = 0, dense: bool = False) -> Optimiser:
-    """Adam for a module. With `dense`, tables get whole gradients, as second derivatives need."""
+def adam(module: nn.Module, rate: float, weight_decay: float = 0) -> Optimiser:
     if next(module.parameters()).is_cpu:
-        return _CpuAdam(module, rate, weight_decay, dense)
+        return _CpuAdam(module, rate, weight_decay)
     return _FusedAdam(module, rate, weight_decay)
 
 
 class _CpuAdam:
     """Also spares the seconds that a process's first `torch.optim` optimiser spends on imports."""
 
-    def __init__(self, module: nn.Module, rate: float, weight_decay: float, dense: bool) -> None:
+    def __init__(self, module: nn.Module, rate: float, weight_decay: float) -> None:
         self.parts = {p: RowAdam(p, rate, weight_decay) for p in module.parameters()}
         for table in module.modules():
             if isinstance(table, Table):
-                table.reader = None if dense else self.parts[table.weight].read
+                table.reader = self.parts[table.weight].read
 
     def step(self) -> None:
         for part in self.parts.values():

@@ -2,7 +2,18 @@
 
 from siftrec.core.component import Registry
 from siftrec.core.method import ERM, Method
+from siftrec.methods.bod import BOD
+from siftrec.methods.clean_only import CleanOnly
+from siftrec.methods.dcf import DCF
+from siftrec.methods.deca import DeCA
+from siftrec.methods.decap import DeCAp
+from siftrec.methods.pld import PLD
 from siftrec.methods.rce import RCE
+from siftrec.methods.sgdl import SGDL
 from siftrec.methods.tce import TCE
+from siftrec.methods.udt import UDT
+from siftrec.methods.weighted import Weighted
 
-METHODS = Registry("method", Method, [ERM, RCE, TCE])
+METHODS = Registry(
+    "method", Method, [ERM, RCE, TCE, DeCA, DeCAp, DCF, UDT, PLD, BOD, SGDL, CleanOnly, Weighted]
+)

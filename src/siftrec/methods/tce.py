@@ -38,4 +38,5 @@ class TCE(Method):
 
 
 def share_of(size: int, rate: float) -> int:
+    """How many of `size` samples a rate takes, rounded up as the paper's code does."""
     return size - floor((1 - rate) * size)

@@ -43,5 +43,7 @@ class BPR(Learned):
         squares = self.users(batch.users).square().sum() + self.items(items).square().sum()
         return self.config.l2 / batch.size * squares
 
-    def embeddings(self) -> tuple[Tensor, Tensor]:
-        return self.users.weight, self.items.weight
+    def embeddings(
+        self, users: Tensor | None = None, items: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        return self.users(users), self.items(items)

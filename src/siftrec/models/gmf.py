@@ -29,5 +29,7 @@ class GMF(Learned):
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         return self.bias.addmv(self.users(users) * self.items(items), self.weights)
 
-    def embeddings(self) -> tuple[Tensor, Tensor]:
-        return self.users.weight * self.weights, self.items.weight
+    def embeddings(
+        self, users: Tensor | None = None, items: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        return self.users(users) * self.weights, self.items(items)

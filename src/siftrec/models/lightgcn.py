@@ -64,9 +64,14 @@ class LightGCN(Learned):
         sums = _Smooth.apply(self.nodes, self, layers)
         return entry_dots(sums, sums, users, items) / (layers + 1) ** 2
 
-    def embeddings(self) -> tuple[Tensor, Tensor]:
+    def embeddings(
+        self, users: Tensor | None = None, items: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         means = _Smooth.apply(self.nodes, self, self.config.layers) / (self.config.layers + 1)
-        return means[: self.history.n_users], means[self.history.n_users :]
+        of_users, of_items = means.split([self.history.n_users, self.history.n_items])
+        if users is None or items is None:
+            return of_users, of_items
+        return of_users.index_select(0, users), of_items.index_select(0, items)
 
     def _sums_for(self, wanted: Tensor) -> Tensor:
         """The last layer for these nodes alone."""

@@ -46,7 +46,7 @@ def _effort(task: Task) -> float:
     model = task.recipe.model
     if not task.recipe.has_epochs:
         return len(task.parts.train)
-    epochs = task.options.epochs or model.config.planned_epochs
+    epochs = task.options.epochs or model.config.epochs or model.config.planned_epochs
     return len(task.parts.train) * epochs * model.cls.epoch_cost
 
 

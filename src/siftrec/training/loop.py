@@ -58,12 +58,13 @@ def train(
         if not isinstance(model, Learned):
             model.solve()
             return Trained(model.eval())
-        run = Run(model.to(options.device), seed, options.epochs or model.config.planned_epochs)
+        epochs = options.epochs or model.config.epochs
+        run = Run(model.to(options.device), seed, epochs or model.config.planned_epochs)
         method = recipe.method.build(run).to(options.device)
         selection = None
         if validation:
             built = {rule.name: rule.build() for rule in rules}
-            steers = not options.epochs or sum(p.selectable for p in method.phases()) > 1
+            steers = not epochs or sum(p.selectable for p in method.phases()) > 1
             if steers or not built:
                 built.setdefault(DEFAULT_RULE.name, Spec.of(DEFAULT_RULE).build())
             selection = Selection(method, validation, list(built.values()), observer)
@@ -84,6 +85,8 @@ class Loop:
         self.method, self.run, self.options = method, method.run, options
         self.selection, self.stop_after, self.progress = selection, stop_after, progress
         self.phases = method.phases()
+        self.is_fixed = bool(options.epochs or self.run.model.config.epochs)
+        self.eval_every = options.eval_every or self.run.model.config.eval_every
         self.earlier_epochs = 0  # Epochs are numbered on through the selectable phases.
         self.first_loss = 0.0
 
@@ -103,7 +106,7 @@ class Loop:
             self.run_epoch()
             ended = self.method.end_epoch()
             run.epoch += 1
-            if not self.options.eval_steps and run.epoch % self.options.eval_every == 0:
+            if not self.options.eval_steps and run.epoch % self.eval_every == 0:
                 self.evaluate(run.epoch)
             if self.progress:
                 done = run.epoch / max(self.last_epoch(), run.epoch)
@@ -147,10 +150,10 @@ class Loop:
 
     def last_epoch(self) -> float:
         """Where the phase will end, unless validation improves before then."""
-        run, options = self.run, self.options
+        run = self.run
         if run.phase.selectable and self.stop_after is not None:
             return self.stop_after - self.earlier_epochs
-        if options.epochs or not (self.selection and run.phase.selectable):
+        if self.is_fixed or not (self.selection and run.phase.selectable):
             return run.planned_epochs
         chosen = self.selection.chosen.get(DEFAULT_RULE.name)
         best = chosen.epoch - self.earlier_epochs if chosen else run.epoch
@@ -161,7 +164,7 @@ class Loop:
         model, options = self.run.model, self.options
         steps = model.steps_per_epoch
         by_steps = min(ceil(model.patient_steps / steps), self.run.planned_epochs)
-        interval = options.eval_steps / steps if options.eval_steps else options.eval_every
+        interval = options.eval_steps / steps if options.eval_steps else self.eval_every
         return max(model.config.patience or max(LEAST_PATIENCE, by_steps, 3 * interval), interval)
 
 

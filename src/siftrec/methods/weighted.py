@@ -1,0 +1,59 @@
+"""A reference that reads the signal, and uses it as confidence.
+
+A positive's weight is its signal's percentile, to a power, scaled to a mean of 1. Percentiles make
+ratings, dwell times and counts work alike. A row without a signal is taken as the median.
+"""
+
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+
+from siftrec.common.options import Options, Search
+from siftrec.core.batches import Batch
+from siftrec.core.component import Spec
+from siftrec.core.losses import sample_losses
+from siftrec.core.method import Method
+from siftrec.core.model import Learned
+from siftrec.core.run import Run
+from siftrec.data.interactions import Interactions
+
+
+class RowWeighted(Method):
+    """Plain training in which each positive has a fixed weight."""
+
+    reads_labels = True
+    weights: Tensor
+
+    def __init__(self, config: Options, run: Run) -> None:
+        super().__init__(config, run)
+        weights = np.append(self.row_weights(run.train), 1)  # A negative's row is −1.
+        self.register_buffer("weights", torch.from_numpy(weights).float(), persistent=False)
+
+    def row_weights(self, train: Interactions) -> np.ndarray:
+        raise NotImplementedError
+
+    def loss(self, batch: Batch) -> Tensor:
+        return sample_losses(self.run.model, batch).dot(self.weights[batch.rows]) / batch.size
+
+
+class Weighted(RowWeighted):
+    """A reference: the stronger a row's signal, the more it counts."""
+
+    class Config(Options):
+        power: Annotated[NonNegativeFloat, Search(0.25, 4, log=True)] = 1
+        """How steeply the weight rises with the signal's percentile."""
+
+    @classmethod
+    def obstacle(cls, model: Spec[Learned], train: Interactions) -> str | None:
+        return "it needs a numeric signal in the training rows" if train.signal is None else None
+
+    def row_weights(self, train: Interactions) -> np.ndarray:
+        assert train.signal is not None
+        known, percentiles = ~np.isnan(train.signal), np.full(len(train), 0.5)
+        _, level, counts = np.unique(train.signal[known], return_inverse=True, return_counts=True)
+        percentiles[known] = (counts.cumsum() - counts / 2)[level] / known.sum()
+        weights = percentiles**self.config.power
+        return weights / weights.mean()

@@ -1,0 +1,84 @@
+"""The contract that every model and method keeps, a user's own included.
+
+def test_my_method():
+    siftrec.testing.check_contract("gmf", MyMethod)
+"""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from siftrec.common.randomness import stream
+from siftrec.core.component import Settings
+from siftrec.core.model import Learned
+from siftrec.data.loading import load
+from siftrec.data.options import DataOptions
+from siftrec.data.split import Split
+from siftrec.evaluation.holdout import Holdout
+from siftrec.evaluation.metrics import auc
+from siftrec.evaluation.ranking import top_k
+from siftrec.methods import METHODS
+from siftrec.models import MODELS
+from siftrec.training.isolation import isolated
+from siftrec.training.loop import train
+from siftrec.training.options import TrainingOptions
+from siftrec.training.recipe import Recipe
+from siftrec.training.validation import Validation
+
+GROUPS, USERS, ITEMS, TRUE_CLICKS, FALSE_CLICKS = 4, 160, 120, 14, 6
+LEARNED = 0.35
+"""Recall@10. Ignoring the groups gives about 0.1, and knowing them about 0.55."""
+SEPARATES = 0.7
+
+
+@cache
+def planted() -> Split:
+    """Each user likes one of four groups of items. Three clicks in ten fall outside it."""
+    rng, rows = stream("planted"), []
+    for user in range(USERS):
+        is_liked = np.arange(ITEMS) % GROUPS == user % GROUPS
+        for liked, count in ((True, TRUE_CLICKS), (False, FALSE_CLICKS)):
+            items = rng.choice(np.flatnonzero(is_liked == liked), count, replace=False)
+            rows += [(user, item, 5 if liked else 1, 1e9 + 1e6 * rng.random()) for item in items]
+    log = pd.DataFrame(rows, columns=["user", "item", "rating", "time"])
+    return replace(load(log, DataOptions(clean="rating >= 3", split="random")), name="planted")
+
+
+def check_contract(
+    model: str | type, method: str | type = "erm", *, personal: bool = True, **options: Any
+) -> None:
+    """Train on `planted()`, and raise an AssertionError where the contract is broken.
+
+    `options` are those of training, such as `epochs` and `settings`. A model that is not `personal`
+    is excused from finding the groups.
+    """
+    classes, parts = (MODELS.find(model), METHODS.find(method)), planted().under("strict")
+    if issubclass(classes[0], Learned):
+        batch = 32 if classes[0].unit == "users" else 256
+        quick = {"learning_rate": 0.01, "batch_size": batch, "planned_epochs": 12, "patience": 4}
+        options["settings"] = {classes[0].name: quick} | options.get("settings", {})
+    training = TrainingOptions.parse(options)
+    recipe = Recipe.of(*classes, Settings(training.settings, classes))
+    recipe.check(parts.train)
+    trained = train(recipe, parts.train, training, validation=Validation.of(parts))
+    trained.choose("ndcg")
+    test = Holdout.of_test(parts).only_clean()
+    with isolated():
+        recall = test.metrics(trained.model.ranker(), [10])["recall@10"]
+        assert recall > LEARNED or not personal, f"Recall@10 is only {recall:.2f}."
+
+        lists = test.lists(trained.model.ranker(), 10)
+        few = top_k(trained.model.ranker(), test.users[:7], test.seen, 10)
+        assert np.allclose(few.scores, lists.scores[:7], atol=1e-4), "Scores depend on the batch."
+
+        copy = recipe.model.build(parts.train).eval()
+        copy.load_state_dict(trained.model.state_dict())
+        again = test.lists(copy.ranker(), 10)
+        assert np.allclose(again.scores, lists.scores, atol=1e-4), "state_dict() is not all of it."
+
+        if trained.method and parts.train.clean is not None:
+            found = auc(trained.method.suspicion().cpu().numpy(), ~parts.train.clean)
+            assert found > SEPARATES, f"The suspicion score's AUC is only {found:.2f}."

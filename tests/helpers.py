@@ -1,0 +1,48 @@
+import numpy as np
+import torch
+
+from siftrec.core.component import Spec
+from siftrec.core.run import Run
+from siftrec.data.interactions import Interactions
+from siftrec.methods import METHODS
+from siftrec.models import MODELS
+from siftrec.testing import planted
+from siftrec.training.loop import train
+from siftrec.training.options import TrainingOptions
+from siftrec.training.recipe import Recipe
+
+
+def rows_of(lists, n_items, **columns):
+    """Interactions from each user's list of items."""
+    pairs = np.array([(u, i) for u, items in enumerate(lists) for i in sorted(items)], np.int64)
+    users, items = pairs.reshape(-1, 2).T.copy()
+    return Interactions(users, items, len(lists), n_items, **columns)
+
+
+def spec(registry, wanted):
+    """From a name, or a name and its options."""
+    name, options = (wanted, {}) if isinstance(wanted, str) else wanted
+    return Spec.of(registry.find(name), **options)
+
+
+def recipe(model, method="erm"):
+    return Recipe(spec(MODELS, model), spec(METHODS, method))
+
+
+def trained(model, method="erm", rows=None, **options):
+    rows = rows or planted().under("strict").train
+    return train(recipe(model, method), rows, TrainingOptions(**{"epochs": 3} | options))
+
+
+def method_on(rows, model, method, planned_epochs=10):
+    """A method that has begun its last phase, on an untrained model."""
+    torch.manual_seed(0)
+    model = spec(MODELS, model).build(rows) if isinstance(model, str | tuple) else model
+    built = spec(METHODS, method).build(Run(model, 0, planned_epochs))
+    built.run.phase = built.phases()[-1]
+    return built
+
+
+def same_weights(first, second, tolerance=0.0):
+    ours, theirs = first.state_dict(), second.state_dict()
+    return all(torch.allclose(ours[name], theirs[name], 0, tolerance) for name in ours)

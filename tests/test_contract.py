@@ -1,0 +1,52 @@
+"""Every model with every method, on planted data."""
+
+import pytest
+import torch
+
+import siftrec
+from siftrec.core.model import Learned
+from siftrec.methods import METHODS
+from siftrec.models import MODELS
+from siftrec.testing import check_contract
+
+LEARNED = [name for name in MODELS.names() if issubclass(MODELS.find(name), Learned)]
+IMPOSSIBLE = {("cdae", "pld"), ("cdae", "bod"), ("cdae", "sgdl"), ("neumf", "bod")}
+PAIRS = [(m, t) for m in LEARNED for t in METHODS.names() if (m, t) not in IMPOSSIBLE]
+NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NO_GPU)])
+@pytest.mark.parametrize(("model", "method"), PAIRS)
+def test_a_learned_model_finds_the_groups(model, method, device):
+    check_contract(model, method, device=device)
+
+
+@pytest.mark.parametrize("model", ["itemknn", "ease"])
+def test_a_personal_yardstick_finds_the_groups(model):
+    check_contract(model)
+
+
+@pytest.mark.parametrize("model", ["popularity", "recent"])
+def test_a_list_for_everyone_keeps_the_contract_but_cannot_find_the_groups(model):
+    check_contract(model, personal=False)
+    with pytest.raises(AssertionError, match="Recall@10 is only"):
+        check_contract(model)
+
+
+@pytest.mark.parametrize(("model", "method"), sorted(IMPOSSIBLE))
+def test_an_impossible_pair_says_why(model, method):
+    with pytest.raises(siftrec.SiftrecError, match=f"{method} cannot train {model}: it "):
+        check_contract(model, method)
+
+
+def test_a_model_needs_only_forward():
+    class Distance(siftrec.Learned):
+        def __init__(self, config, train):
+            super().__init__(config, train)
+            self.users = siftrec.Table(train.n_users, 8, scale=0.1)
+            self.items = siftrec.Table(train.n_items, 8, scale=0.1)
+
+        def forward(self, users, items):
+            return 2 - 4 * (self.users(users) - self.items(items)).square().sum(1)
+
+    check_contract(Distance, "tce")
