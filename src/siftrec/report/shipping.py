@@ -4,20 +4,21 @@ import shlex
 from typing import Any
 
 from siftrec.data.options import DataOptions
-from siftrec.study.manifest import CompetitorRecord, DatasetRecord, Manifest
+from siftrec.report.view import DEFAULT_RULE, View
+from siftrec.study.manifest import DatasetRecord, Manifest
 
+UNKNOWN_DATA = "DATA"
 DATA_FLAGS = {f"--{name.replace('_', '-')}" for name in DataOptions.model_fields}
 SCHEDULE = {"epochs": None, "eval_every": 1, "eval_steps": None}
 """The study's options that change what training gives, with their defaults."""
 
 
-def fit_command(
-    manifest: Manifest, dataset: DatasetRecord, chosen: CompetitorRecord, rule: str
-) -> str:
+def fit_command(view: View) -> str:
+    manifest, dataset, chosen = view.study.manifest, view.dataset, view.choice.competitor
     words = ["siftrec", "fit", *_data_arguments(manifest, dataset), "--model", chosen.model]
     if chosen.has_epochs:
         words += ["--method", chosen.trained_by or chosen.method]
-        words += ["--rule", rule] * (rule != "ndcg")
+        words += ["--rule", view.rule] * (view.rule != DEFAULT_RULE)
         for name, default in SCHEDULE.items():
             if (value := manifest.options.get(name, default)) != default:
                 words += [f"--{name.replace('_', '-')}", str(value)]
@@ -34,7 +35,7 @@ def setting(name: str, value: Any) -> str:
 
 
 def _data_arguments(manifest: Manifest, dataset: DatasetRecord) -> list[str]:
-    """The data and its flags as `siftrec bench` was given them, or else the word DATA."""
+    """The data and its flags as `siftrec bench` was given them, or else a word in its place."""
     try:
         typed = shlex.split(manifest.command)
     except ValueError:
@@ -49,5 +50,5 @@ def _data_arguments(manifest: Manifest, dataset: DatasetRecord) -> list[str]:
         given = [word] if holds_value else [word, next(words, "")]
         flags += given * (word.partition("=")[0] in DATA_FLAGS)
     if len(sources) != len(manifest.datasets) or sources[0].endswith(".toml"):
-        return ["DATA", *flags]
+        return [UNKNOWN_DATA, *flags]
     return [sources[[d.name for d in manifest.datasets].index(dataset.name)], *flags]

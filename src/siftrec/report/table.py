@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import nan
 from typing import Any
 
 import pandas as pd
@@ -36,7 +37,7 @@ class Column:
             return Cell(MISSING)
         if self.format is None:
             return Cell(printable(str(value)), bold=bold)
-        margin = row[self.margin] if self.margin else None
+        margin = row[self.margin] if self.margin else nan
         spread = "" if pd.isna(margin) else f"± {number(margin, self.format).lstrip('+')}"
         return Cell(number(value, self.format), spread, float(value), bold)
 

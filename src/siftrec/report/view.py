@@ -18,6 +18,7 @@ from siftrec.study.results import Results
 if TYPE_CHECKING:
     from siftrec.report.study import Study
 
+DEFAULT_RULE = "ndcg"
 PAIR = ["model", "method"]
 
 Builder = Callable[["Study"], Section | None]
@@ -31,7 +32,7 @@ class View:
 
     @property
     def rule(self) -> str:
-        return "ndcg" if "ndcg" in self.dataset.rules else self.dataset.rules[0]
+        return DEFAULT_RULE if DEFAULT_RULE in self.dataset.rules else self.dataset.rules[0]
 
     @property
     def metric(self) -> str:

@@ -18,6 +18,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
+def code_point(character: str) -> str:
+    """Stands for a character that a format cannot show, and still keeps two names apart."""
+    return f"[U+{ord(character):04X}]"
+
+
 def number(value: float, style: str | Callable[[float], str]) -> str:
     if isinf(value):
         return "∞" if value > 0 else "−∞"

@@ -1,12 +1,13 @@
 """A chart as a Vega-Lite specification, and that as SVG and PDF."""
 
+import re
 from typing import Any
 
 import altair as alt
 import vl_convert
 
 from siftrec.report.section import Chart
-from siftrec.report.wording import printable
+from siftrec.report.wording import code_point, printable
 
 Spec = dict[str, Any]
 
@@ -44,25 +45,38 @@ STYLE: Spec = {
     "range": {"category": PALETTE},
     "mark": {"color": PALETTE[0]},
     "text": {"color": INK},
-    "title": {"color": INK},
+    "title": {"color": INK, "fontSize": 13},
 }
-PANELS = {"discreteWidth": 190, "continuousWidth": 190, "continuousHeight": 140}
+PANELS = {"discreteWidth": 190, "continuousWidth": 190, "continuousHeight": 120}
+TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
+"""The characters that JavaScript holds as two."""
 
 
 def specification(chart: Chart) -> Spec:
     with alt.data_transformers.enable("default", max_rows=None):
-        spec = chart.drawing.to_dict(validate=False, context={"pre_transform": False})
+        spec = chart.drawing.to_dict(validate=False)
     # Altair's theme adds only a default size, which ours replaces.
     spec["config"] = STYLE | {k: v for k, v in spec.get("config", {}).items() if k != "view"}
     if "field" in spec.get("facet", {}):
         spec["columns"] = 3
         spec["config"]["view"] = STYLE["view"] | PANELS
-    return spec
+    return _printable(spec)
 
 
 def svg(spec: Spec) -> str:
-    return printable(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 
 def pdf(drawing: str) -> bytes:
     return vl_convert.svg_to_pdf(drawing)
+
+
+def _printable(part: Any) -> Any:
+    """vl-convert aborts on a control character, and fails where Vega cuts an emoji in half."""
+    if isinstance(part, dict):
+        return {key: _printable(value) for key, value in part.items()}
+    if isinstance(part, list):
+        return [_printable(value) for value in part]
+    if isinstance(part, str):
+        return TWO_UNITS.sub(lambda found: code_point(found[0]), printable(part))
+    return part

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from siftrec.report.table import Cell, Table
-from siftrec.report.wording import printable
+from siftrec.report.wording import code_point, printable
 
 ROWS_A_PAGE = 36
 SYMBOLS = {
@@ -88,8 +88,7 @@ def _escaped(text: str) -> str:
 def _character(character: str) -> str:
     if character in SYMBOLS or character.isascii():
         return SYMBOLS.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
         return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
-    # The default fonts have no such letter, and its number keeps two names apart.
-    return f"{{[}}U+{ord(character):04X}{{]}}"
+    return _escaped(code_point(character))

@@ -10,6 +10,7 @@ from typing import Any
 
 import jinja2
 import pooch
+import vl_convert
 from markupsafe import Markup
 
 from siftrec.common.files import replacing
@@ -41,13 +42,11 @@ def fragment(sections: Sequence[Section]) -> str:
 @cache
 def _vega() -> str:
     """The chart library's script. Bundling it takes longer than a small report, so it is kept."""
-    import vl_convert
-
     folder = Path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("siftrec")).expanduser()
     kept = folder / f"vega-{version('vl-convert-python')}.js"
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")
-    script = vl_convert.javascript_bundle()
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]
     with suppress(OSError), replacing(kept) as draft:
         draft.write_text(script, encoding="utf-8")
     return script

@@ -1,12 +1,14 @@
 """Scores of users with short, long and no histories."""
 
+from collections.abc import Iterable
+
 import altair as alt
 import numpy as np
 import pandas as pd
 
 from siftrec.data.wording import counted
 from siftrec.evaluation.statistics import Estimate
-from siftrec.report.drawing import around_data, colour, name_tip
+from siftrec.report.drawing import Measure, colour, name_tip
 from siftrec.report.section import Chart, Section
 from siftrec.report.table import Column
 from siftrec.report.view import View, for_each_dataset
@@ -27,12 +29,13 @@ def activity(view: View) -> Section | None:
         frame[f"{name} margin"] = [estimate.margin() for estimate in estimates]
     chosen, names = frame[frame["is_choice"]].iloc[0], [name for name in groups if name != COLD]
     ends = [
-        f"{chosen[name]:.4f} for users with a history of {name}"
+        f"{chosen[name]:.4f} for users with {name} rows"
         for name in dict.fromkeys([names[0], names[-1]])
     ]
     cold = "Every test user has a history."
     if COLD in groups:
-        cold = f"For the {counted(int(groups[COLD].sum()), 'cold user')}, who have none, it scores {chosen[COLD]:.4f}."
+        users = counted(int(groups[COLD].sum()), "cold user")
+        cold = f"For the {users}, with no history, it scores {chosen[COLD]:.4f}."
     columns = [Column(name, name, SCORE, margin=f"{name} margin") for name in groups]
     sizes = joined(f"{members.sum():,}" for members in groups.values())
     note = f"Means ± 95% intervals. The groups have {sizes} users."
@@ -49,7 +52,9 @@ def activity(view: View) -> Section | None:
 def _groups(history: np.ndarray) -> dict[str, np.ndarray]:
     """Masks of the cold users and of each quarter of the others, named by their range."""
     warm = history[history > 0]
-    quartiles = np.quantile(warm, [0.25, 0.5, 0.75], method="lower") if len(warm) else []
+    quartiles: Iterable[int] = (
+        np.quantile(warm, [0.25, 0.5, 0.75], method="lower") if len(warm) else []
+    )
     places = np.searchsorted([0, *quartiles], history)
     groups = {}
     for place in np.unique(places):
@@ -65,14 +70,15 @@ def _chart(view: View, frame: pd.DataFrame, groups: list[str]) -> Chart:
         frame = frame.loc[frame.groupby("model", sort=False)["validation"].idxmax()]
         caption += " Each model has its best method on validation data."
     points = frame[["model", "label", *groups]].melt(["model", "label"], var_name="history")
+    score = Measure("value", f"Test {view.metric}")
     drawing = (
         alt.Chart(points)
         .mark_line(point=alt.OverlayMarkDef(size=50), strokeWidth=1.6)
         .encode(
             x=alt.X("history:O", title="History", sort=None, axis=alt.Axis(labelAngle=0)),
-            y=alt.Y("value:Q", title=f"Test {view.metric}", scale=around_data()),
+            y=score.y(),
             color=colour(view, points),
-            tooltip=[name_tip(), alt.Tooltip("value:Q", title=view.metric, format=SCORE)],
+            tooltip=[name_tip(), score.tip()],
         )
     )
     return Chart("activity", caption, drawing)

@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from siftrec.report.drawing import ROW, name_tip
+from siftrec.report.drawing import Measure, name_tip
 from siftrec.report.formats.figures import GREY, INK
 from siftrec.report.section import Chart, Section
 from siftrec.report.table import Column
@@ -55,10 +55,7 @@ def _intervals(view: View, rows: pd.DataFrame) -> Chart:
         tooltip=[
             name_tip(),
             alt.Tooltip("baseline:N", title="Against"),
-            *(
-                alt.Tooltip(f"{field}:Q", title=field.capitalize(), format="+.4f")
-                for field in ("difference", "low", "high")
-            ),
+            *(Measure(key, key.title(), "+.4f").tip() for key in ("difference", "low", "high")),
         ],
     )
     title = f"Difference in {view.metric}"
@@ -69,4 +66,6 @@ def _intervals(view: View, rows: pd.DataFrame) -> Chart:
     )
     zero = alt.Chart(pd.DataFrame({"x": [0]})).mark_rule(color=INK).encode(x="x:Q")
     caption = f"Paired differences with 95% intervals, under the rule {view.rule}."
-    return Chart("comparisons", caption, alt.layer(zero, lines, points).properties(height=ROW))
+    return Chart(
+        "comparisons", caption, alt.layer(zero, lines, points).properties(height=alt.Step(20))
+    )

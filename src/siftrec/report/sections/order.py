@@ -6,11 +6,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from siftrec.report.drawing import name_tip
+from siftrec.report.drawing import Measure, name_tip
 from siftrec.report.formats.figures import PALETTE
 from siftrec.report.section import Chart, Section
 from siftrec.report.table import Column, Table
-from siftrec.report.wording import LABELS_NOTE, SCORE, number
+from siftrec.report.wording import LABELS_NOTE, number
 
 if TYPE_CHECKING:
     from siftrec.report.study import Study
@@ -74,7 +74,7 @@ def _grid(rows: pd.DataFrame, methods: list[str], settings: list[str], metric: s
             axis=alt.Axis(orient="top", labelAngle=-35),
         ),
         y=alt.Y("setting:N", title=None, scale=alt.Scale(domain=settings)),
-        tooltip=[name_tip(), alt.Tooltip("score:Q", title=metric, format=SCORE)],
+        tooltip=[name_tip(), Measure("score", metric).tip()],
     )
     shade = alt.Opacity("rank:Q", scale=alt.Scale(range=[0.75, 0.05], zero=False), legend=None)
     cells = base.mark_rect(color=PALETTE[0]).encode(opacity=shade)

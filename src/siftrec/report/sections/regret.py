@@ -2,7 +2,7 @@
 
 import altair as alt
 
-from siftrec.report.drawing import colour, name_tip
+from siftrec.report.drawing import Measure, colour, name_tip
 from siftrec.report.formats.figures import INK
 from siftrec.report.section import Chart, Section
 from siftrec.report.table import Column, Table
@@ -38,7 +38,7 @@ def regret(view: View) -> Section | None:
         x=alt.X("regret:Q", title="Regret", axis=alt.Axis(format="%")),
         y=alt.Y("rule:N", title=None, scale=alt.Scale(domain=list(rules["rule"]))),
     )
-    tips = [name_tip(), alt.Tooltip("regret:Q", title="Regret", format=".1%")]
+    tips = [name_tip(), Measure("regret", "Regret", ".1%").tip()]
     drawing = alt.layer(
         base.properties(data=points)
         .mark_circle(size=80, opacity=0.7)

@@ -1,9 +1,12 @@
 """The table of test scores."""
 
+import numpy as np
+import pandas as pd
+
 from siftrec.report.section import Section
 from siftrec.report.table import Column
 from siftrec.report.view import PAIR, View, for_each_dataset
-from siftrec.report.wording import CHANGE, SCORE, metric_name
+from siftrec.report.wording import CHANGE, MISSING, SCORE, metric_name
 
 
 @for_each_dataset
@@ -11,6 +14,11 @@ def scores(view: View) -> Section:
     verdicts, ks = view.verdicts("control"), view.study.ks
     frame = view.means.merge(verdicts[[*PAIR, "change", "verdict"]], how="left", on=PAIR)
     frame["epoch"] = frame["epoch"].where(frame["has_epochs"])
+    is_control = frame["label"].isin(verdicts["baseline"])
+    roles = pd.Series(
+        np.select([is_control, frame["is_yardstick"]], ["(control)", "(yardstick)"], MISSING)
+    )
+    frame["verdict"] = frame["verdict"].fillna(roles)
     columns = [Column("score", view.metric, SCORE, margin="margin", bold="is_choice")]
     note = "Means over seeds ± 95% intervals over seeds and users. Bold: best on validation data."
     if len(verdicts):

@@ -1,111 +1,130 @@
 """What to ship, what helps, and what to doubt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from siftrec.data.wording import counted
-from siftrec.report.section import Claim, Section
-from siftrec.report.shipping import fit_command
-from siftrec.report.view import View, for_each_dataset, label
-from siftrec.report.wording import CHANGE, LABELS_NOTE, joined, number
+from siftrec.report.section import Claim, Section, Tone
+from siftrec.report.shipping import UNKNOWN_DATA, fit_command
+from siftrec.report.view import View, for_each_dataset
+from siftrec.report.wording import CHANGE, LABELS_MARK, LABELS_NOTE, joined, number
 
+if TYPE_CHECKING:
+    from siftrec.report.study import Study
+
+TONES: tuple[Tone, ...] = ("better", "worse", "no evidence")
 SPELLED_OUT = 3
-"""With more comparisons of a kind than this, those with the same verdict share a sentence."""
-NAMED = 4
+"""With more comparisons of methods than this, those with the same verdict share a sentence."""
+
+
+def verdict(study: "Study") -> Section:
+    section = _verdict(study) or Section("Verdict")
+    scored = {view.dataset.name for view in study.views}
+    names = [dataset.name for dataset in study.manifest.datasets if dataset.name not in scored]
+    lost = [Claim(f"No run finished on {name}.", "warning") for name in names]
+    return replace(section, sentences=[*section.sentences, *lost])
 
 
 @for_each_dataset
-def verdict(view: View) -> Section:
-    chosen = view.choice.competitor
-    row = view.chosen
-    reason = "It did best on validation data" if len(view.sides) > 1 else "Nothing else was scored"
+def _verdict(view: View) -> Section:
+    name, score, margin = view.chosen[["label", "score", "margin"]]
+    reason = "It leads on validation data" if len(view.sides) > 1 else "Nothing else was scored"
     claims = [*_methods(view), *_yardstick(view), *_doubts(view)]
+    command = fit_command(view)
+    place = f", with your data in place of {UNKNOWN_DATA}" * (command.split()[2] == UNKNOWN_DATA)
+    is_marked = LABELS_MARK in "".join([name, *(claim.text for claim in claims)])
     return Section(
         "Verdict",
-        headline=f"Use {label(chosen)}.",
+        headline=f"Best choice: {name}",
         sentences=[
-            f"{reason}. Its test {view.metric} is {row['score']:.4f} ± {row['margin']:.4f}.",
+            f"{reason}. Its test {view.metric} is {score:.4f} ± {number(margin, '.4f')}.",
             *claims,
+            f"To train {name} for use{place}:",
         ],
-        commands=[fit_command(view.study.manifest, view.dataset, chosen, view.rule)],
+        commands=[command],
+        note=LABELS_NOTE * is_marked,
     )
 
 
 def _methods(view: View) -> Iterator[Claim]:
     rows = view.verdicts("control")
-    if len(rows) > SPELLED_OUT:
-        yield from _grouped(rows, "their control", "method pairs")
-        return
-    for _, row in rows.iterrows():
-        yield _spelled_out(row, row["baseline"])
+    for tone, group in _by_verdict(rows):
+        if len(rows) > SPELLED_OUT:
+            yield Claim(_several_methods(tone, group, len(rows)), tone)
+            continue
+        for _, one in group.groupby("label", sort=False):
+            method, model = one.iloc[0][["training", "model"]]
+            effect = (
+                f"{method} {'hurts' if tone == 'worse' else 'helps'} {model} ({_changes(one)})."
+            )
+            doubted = f"No evidence that {effect}{_reach(one)}"
+            yield Claim(doubted if tone == "no evidence" else effect, tone)
+
+
+def _several_methods(tone: Tone, rows: pd.DataFrame, total: int) -> str:
+    if tone == "no evidence":
+        pairs = f"{len(rows)} of {total} pairs of model and method"
+        return f"No evidence of an effect in {pairs}.{_reach(rows)}"
+    effects = []
+    for method, group in rows.groupby("training", sort=False):
+        models = joined(group["model"]) if len(group) < 3 else f"{len(group)} models"
+        effects.append(f"{method} on {models} ({_changes(group)})")
+    return f"{'Helps' if tone == 'better' else 'Hurts'}: {'; '.join(effects)}."
 
 
 def _yardstick(view: View) -> Iterator[Claim]:
-    rows = view.verdicts("yardstick")
-    if len(rows) > SPELLED_OUT:
-        yield from _grouped(rows, f"the yardstick {rows['baseline'].iloc[0]}", "models")
-        return
-    for _, row in rows.iterrows():
-        yield _spelled_out(row, f"the yardstick {row['baseline']}")
+    for tone, group in _by_verdict(view.verdicts("yardstick")):
+        names, is_one = joined(group["label"]), len(group) == 1
+        rival = f"the simple yardstick {group['baseline'].iloc[0]} ({_changes(group)})."
+        if tone == "no evidence":
+            names = joined(group["label"], "or")
+            yield Claim(f"No evidence that {names} beats {rival}{_reach(group)}", tone)
+        else:
+            yield Claim(f"{names} {'is' if is_one else 'are'} {tone} than {rival}", tone)
 
 
-def _spelled_out(row: pd.Series, baseline: str) -> Claim:
-    if row["verdict"] != "no evidence":
-        text = f"{row['label']} is {row['verdict']} than {baseline} ({_change(row)})."
-        return Claim(text, row["verdict"])
-    text = f"No evidence that {row['label']} differs from {baseline} ({_change(row)})."
-    return Claim(text + _reach(row.to_frame().T), "no evidence")
+def _by_verdict(rows: pd.DataFrame) -> Iterator[tuple[Tone, pd.DataFrame]]:
+    """Each verdict that was given, with its rows, the largest difference first."""
+    for tone in TONES:
+        if len(group := rows[rows["verdict"] == tone]):
+            yield tone, group.sort_values("difference", key=abs, ascending=False, kind="stable")
 
 
-def _grouped(rows: pd.DataFrame, baseline: str, kind: str) -> Iterator[Claim]:
-    total = len(rows)
-    for tone in ("better", "worse"):
-        group = rows[rows["verdict"] == tone].sort_values("change", key=abs, ascending=False)
-        names = [f"{row['label']} ({_change(row)})" for _, row in group.head(NAMED).iterrows()]
-        names += [f"{len(group) - NAMED} more"] * (len(group) > NAMED)
-        if names:
-            share = f"{len(group)} of {total} {kind} {'is' if len(group) == 1 else 'are'}"
-            yield Claim(f"{share} {tone} than {baseline}: {joined(names)}.", tone)
-    if len(unsure := rows[rows["verdict"] == "no evidence"]):
-        text = f"For {len(unsure)} of {total} {kind}, no evidence of a difference from {baseline}."
-        yield Claim(text + _reach(unsure), "no evidence")
-
-
-def _change(row: pd.Series) -> str:
-    """As a share of the baseline's score, unless that is zero."""
-    if pd.isna(row["change"]):
-        return number(row["difference"], "+.4f")
-    return number(row["change"], CHANGE)
+def _changes(rows: pd.DataFrame) -> str:
+    """As shares of the baselines' scores, unless one of those is zero."""
+    if rows["change"].isna().any():
+        return _span(rows["difference"], "+.4f")
+    return _span(rows["change"], CHANGE)
 
 
 def _reach(rows: pd.DataFrame) -> str:
-    shares = rows["detectable_change"]
-    shares = shares[shares.notna() & (shares > 0) & (shares < float("inf"))]
-    if shares.empty:
-        return ""
-    ends = dict.fromkeys(f"{share:.1%}" for share in (shares.min(), shares.max()))
-    return f" A gain under {' to '.join(ends)} could be missed."
+    shares = [share for share in rows["detectable_change"] if 0 < share < np.inf]
+    return f" Smallest detectable gain: {_span(shares, '.1%')}." if shares else ""
+
+
+def _span(values: Iterable[float], style: str) -> str:
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(number(end, style) for end in (ordered[0], ordered[-1])))
 
 
 def _doubts(view: View) -> Iterator[Claim]:
-    dataset = view.dataset
+    dataset, advice = view.dataset, "Use --seeds 3 or more."
     seeds = [len(side.values) for side in view.sides if side.competitor.has_epochs]
     fewest = min([*seeds, *view.verdicts("control")["seeds"]], default=0)
-    failed = sum(bool(run.failure) for c in dataset.competitors for run in c.runs)
-    warnings = sum(finding["level"] == "warning" for finding in dataset.findings)
-    doubts = {
-        "With one seed, seed noise is unmeasured: a difference may be luck. Use --seeds 3 or more.": fewest
-        == 1,
-        "With two seeds the intervals are very wide. Use --seeds 3 or more.": fewest == 2,
-        "No simple yardstick was run, and one may beat all of these. Add ease or itemknn to --model.": not view.means[
-            "is_yardstick"
-        ].any(),
-        f"{counted(failed, 'run')} failed, and the scores leave failed runs out.": failed,
-        f"The audit of the data has {counted(warnings, 'warning')}.": warnings,
-    }
-    yield from (Claim(text, "warning") for text, applies in doubts.items() if applies)
+    if fewest == 1:
+        yield Claim(f"With one seed, seed noise is unmeasured. {advice}", "warning")
+    if fewest == 2:
+        yield Claim(f"With two seeds, the intervals are very wide. {advice}", "warning")
+    if not view.means["is_yardstick"].any():
+        text = "No simple yardstick was run, and one may do better. Add ease or itemknn to --model."
+        yield Claim(text, "warning")
+    if failed := sum(bool(run.failure) for c in dataset.competitors for run in c.runs):
+        yield Claim(f"The scores leave out {counted(failed, 'failed run')}.", "warning")
+    if warnings := sum(finding["level"] == "warning" for finding in dataset.findings):
+        yield Claim(f"The audit of the data gave {counted(warnings, 'warning')}.", "warning")
     if dataset.skipped:
         yield Claim(f"{counted(len(dataset.skipped), 'part')} of the grid could not run.", "info")
-    if view.means["reads_labels"].any():
-        yield Claim(LABELS_NOTE, "info")
