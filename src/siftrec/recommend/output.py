@@ -9,6 +9,8 @@ from typing import IO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet
 
 from siftrec.common.console import note
@@ -50,23 +52,36 @@ class Output:
     def _write_csv(self, tables: Iterable[pd.DataFrame], file: IO[bytes]) -> int:
         rows = 0
         for place, table in enumerate(tables):
-            if self.spreadsheet:
-                table = for_spreadsheet(table)
-                file.write(b"" if place else BOM)
-            file.write(table.to_csv(index=False, header=not place, lineterminator="\n").encode())
+            if not place:
+                file.write(BOM * self.spreadsheet + f"{','.join(table.columns)}\n".encode())
+            cells = _arrow(for_spreadsheet(table) if self.spreadsheet else table)
+            # Arrow quotes all text or none, and most ids are easier to read without.
+            quoting = "needed" if _needs_quotes(cells) else "none"
+            options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+            pyarrow.csv.write_csv(cells, file, options)
             file.flush()
             rows += len(table)
         return rows
 
 
 def _write_parquet(tables: Iterable[pd.DataFrame], file: IO[bytes]) -> int:
-    parts = (pa.Table.from_pandas(table, preserve_index=False) for table in tables)
+    parts = map(_arrow, tables)
     first, rows = next(parts), 0
     with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
         for part in chain([first], parts):
             writer.write_table(part)
             rows += len(part)
     return rows
+
+
+def _arrow(table: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_pandas(table, preserve_index=False)
+
+
+def _needs_quotes(table: pa.Table) -> bool:
+    """A spreadsheet may also start a cell at a semicolon or a tab."""
+    texts = (cells for cells in table.columns if cells.type in (pa.string(), pa.large_string()))
+    return any(pc.any(pc.match_substring_regex(text, '[",;\t\r\n]')).as_py() for text in texts)
 
 
 def _is_parquet(path: Path) -> bool:

@@ -29,7 +29,7 @@ from siftrec.training.isolation import isolated
 LIST_COLUMNS = ["user", "rank", "item", "score", "source"]
 SIMILAR_COLUMNS = ["item", "rank", "similar", "score"]
 ROWS_AT_ONCE = 50_000
-USERS_A_THREAD = 512
+USERS_A_THREAD = 256
 
 
 class Recommender:
@@ -164,7 +164,7 @@ class Recommender:
         items = np.union1d(earlier, self.items.known(history, "history item"))
         seen = Interactions(np.zeros_like(items), items, 1, len(self.items))
         ranker = (lambda _: model.score_histories(seen.matrix)) if len(seen) else self._popular
-        lists = top_k(restrict(ranker), np.zeros(1, np.int64), seen, k)
+        lists = _top_k(restrict(ranker), np.zeros(1, np.int64), seen, k)
         source = "history" if len(seen) else "popularity"
         return self._table(LIST_COLUMNS, ids, lists, np.array([source]))
 
@@ -209,11 +209,12 @@ def _checked(k: Any) -> int:
 
 
 def _top_k(ranker: Ranker, users: Indices, seen: Interactions, k: int) -> Lists:
-    """`top_k` on every core, where there are enough users to pay for the threads."""
-    if len(users) <= USERS_A_THREAD:
-        return top_k(ranker, users, seen, k)
-    groups = np.array_split(users, len(users) // USERS_A_THREAD)
-    threads = torch.get_num_threads()
-    with isolated(), ThreadPoolExecutor(threads) as pool:
-        lists = pool.map(lambda group: top_k(ranker, group, seen, k), groups)
-        return Lists(*map(np.concatenate, zip(*lists, strict=True)))
+    """`top_k` with a group of users on each core. Threads within one product wait on each other."""
+    threads = min(torch.get_num_threads(), len(users) // USERS_A_THREAD)
+    with isolated():
+        if threads < 2:
+            return top_k(ranker, users, seen, k)
+        with ThreadPoolExecutor(threads) as pool:
+            groups = np.array_split(users, threads)
+            lists = pool.map(lambda group: top_k(ranker, group, seen, k), groups)
+            return Lists(*map(np.concatenate, zip(*lists, strict=True)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import torch
@@ -28,7 +29,7 @@ def isolated() -> Iterator[None]:
     with (
         torch.random.fork_rng(gpus),
         torch.no_grad(),
-        ThreadpoolController().limit(limits=1, user_api="blas"),
+        _thread_pools().limit(limits=1, user_api="blas"),
         np.errstate(over="ignore", invalid="ignore"),  # The loop reports divergence.
     ):
         torch.set_num_threads(1)
@@ -38,3 +39,9 @@ def isolated() -> Iterator[None]:
         finally:
             torch.set_flush_denormal(bool(flushing))
             torch.set_num_threads(threads)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than serving a user does."""
+    return ThreadpoolController()

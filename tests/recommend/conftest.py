@@ -1,0 +1,73 @@
+import io
+import sys
+from functools import cache
+from typing import NamedTuple
+
+import pandas as pd
+import pytest
+
+import siftrec
+from siftrec.cli.main import main
+from siftrec.models import MODELS
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def table(self):
+        return pd.read_csv(io.StringIO(self.out), dtype=str, keep_default_na=False)
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Runs a command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["siftrec", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Result(ended.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def log():
+    return siftrec.simulate(users=120, items=80, interactions=2400, noise=0.25)
+
+
+@pytest.fixture(scope="session")
+def split(log):
+    return siftrec.load(log, clean="liked == true")
+
+
+@pytest.fixture(scope="session")
+def fitted(split):
+    @cache
+    def fitted(name):
+        quick = {"epochs": 2} if issubclass(MODELS.find(name), siftrec.Learned) else {}
+        return siftrec.fit(split, model=name, **quick)
+
+    return fitted
+
+
+@pytest.fixture(scope="session")
+def log_of():
+    """A log in which each user has four of the items, in a ring."""
+
+    def log_of(users, items):
+        rows = [(u, items[(n + j) % len(items)]) for n, u in enumerate(users) for j in range(4)]
+        return pd.DataFrame(rows, columns=["user", "item"])
+
+    return log_of
+
+
+@pytest.fixture
+def shop(fitted, tmp_path):
+    fitted("ease").save(tmp_path / "shop.siftrec")
+    return tmp_path / "shop.siftrec"
