@@ -128,7 +128,7 @@ def test_what_cannot_be_done_is_explained(fitted, name, ask, message):
         ask(fitted(name))
 
 
-@pytest.mark.parametrize("options", [{"model": "ease"}, {"model": "bpr", "method": "tce"}])
+@pytest.mark.parametrize("options", [{"model": "ease"}, {"model": "bpr", "epochs": 30}])
 def test_suspects_find_planted_noise(log, split, options):
     suspects = siftrec.fit(split, **options).suspects()
     rows = suspects.merge(log, on=["user", "item"], validate="one_to_one")

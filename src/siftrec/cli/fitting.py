@@ -1,5 +1,6 @@
 """The commands that fit a model, or judge one from elsewhere."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,7 +29,8 @@ def fit(
     model = siftrec.fit(data, **options)
     model.save(out)
     print(model)
-    note(f"Wrote {out}. Try: siftrec recommend {out} -k 5")
+    example = ["siftrec", "recommend", str(out), "--user", str(model.users.ids[0])]
+    note(f"Wrote {out}. Try: {shlex.join(example)}")
 
 
 @with_flags(scoring=ScoreOptions, data=DataOptions, recommendations=PrefixedListOptions)

@@ -1,5 +1,7 @@
 """The `siftrec` command."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -16,7 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (studies.demo, data.simulate, data.inspect, studies.bench, studies.report):
+for command in (studies.demo, data.simulate, data.inspect):
+    app.command()(command)
+for command in (studies.bench, studies.reproduce, studies.report):
     app.command()(command)
 for command in (fitting.fit, serving.recommend, serving.similar, serving.embeddings):
     app.command()(command)
@@ -28,6 +32,7 @@ app.command("list")(listing.list_all)
 def main() -> None:
     # Arrow's own allocator reserves a gigabyte of addresses, which `ulimit -v` counts as used.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    atexit.register(gc.freeze)  # Spares the half second of collecting PyTorch's objects at exit.
     try:
         app(prog_name="siftrec")
     except (SiftrecError, OSError) as error:

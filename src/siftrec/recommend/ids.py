@@ -48,10 +48,9 @@ class IdMap:
 
     def as_column(self, ids: list[Any]) -> pd.Index:
         """Ids for a result: integers if all are given or known as such, and otherwise text."""
-        numbers = self.numbers(ids)
-        if all(isinstance(value, Integral) for value in ids) and ids:
+        if ids and all(isinstance(value, Integral) for value in ids):
             return pd.Index(ids)
-        if (numbers < len(self)).all():
+        if ((numbers := self.numbers(ids)) < len(self)).all():
             return self.ids[numbers]
         return pd.Index(list(map(str, ids)))
 
