@@ -9,6 +9,7 @@ from .api.shipping import score as score
 from .api.studies import bench as bench
 from .api.studies import demo as demo
 from .api.studies import load_study as load_study
+from .api.studies import reproduce as reproduce
 from .common.errors import SiftrecError as SiftrecError
 from .common.files import for_spreadsheet as for_spreadsheet
 from .common.options import Options as Options

@@ -1,6 +1,6 @@
 """Running studies and opening them again."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,13 +9,20 @@ from typing import Any
 
 from siftrec.api.data import as_split, load, simulate
 from siftrec.common.console import note
+from siftrec.common.errors import unknown
 from siftrec.common.options import share_out
 from siftrec.data.options import DataOptions
+from siftrec.report.denoising.study import Reproduction
 from siftrec.report.study import Study
+from siftrec.study import denoising
 from siftrec.study.file import read_study_file
-from siftrec.study.options import StudyOptions
+from siftrec.study.folder import Folder
+from siftrec.study.manifest import Manifest
+from siftrec.study.options import ReproductionOptions, StudyOptions
+from siftrec.study.plan import Arm
 from siftrec.study.runner import run_study
 
+PAPERS: dict[str, type[Study]] = {"denoising": Reproduction}
 DEMO_DATA = {"noise": 0.3}
 DEMO = {"models": "gmf,popularity,ease", "methods": "erm,rce,tce", "rules": "ndcg,loss"}
 
@@ -29,7 +36,7 @@ def bench(
     study file. With `out`, the study is written to that folder, and work found there is reused.
     `command` is what the report shows as the way to reproduce it.
     """
-    command = command or _python_call(data, options)
+    command = command or _python_call("bench", [data], options)
     if isinstance(data, str | PathLike) and Path(data).suffix == ".toml":
         data, from_file = read_study_file(Path(data))
         options = from_file | options
@@ -38,15 +45,24 @@ def bench(
         splits = [replace(as_split(each, data_options), name=name) for name, each in data.items()]
     else:
         splits = [as_split(d, data_options) for d in (data if isinstance(data, list) else [data])]
-    with TemporaryDirectory() as scratch:
-        folder = Path(out or scratch).expanduser()
-        run_study(splits, study_options, folder, command)
-        study = report(folder) if out else Study.open(folder)
-    failed = study.runs.dropna(subset="failure").groupby(["dataset", "model", "method"], sort=False)
-    for (dataset, model, method), runs in failed:
-        seeds = ", ".join(map(str, runs["seed"]))
-        note(f"{dataset}: {model} with {method} failed (seed {seeds}). {runs['failure'].iloc[0]}")
-    return study
+    rates = study_options.noise or [None]
+    arms = [Arm(split, study_options, rate) for split in splits for rate in rates]
+    return _run(lambda folder: run_study(arms, folder, Manifest(command=command)), out)
+
+
+def reproduce(
+    paper: str,
+    *data: str | PathLike,
+    out: str | PathLike | None = None,
+    command: str | None = None,
+    **options: Any,
+) -> Study:
+    """Run a paper's study, with our results beside its own. `data` is downloaded if not given."""
+    if paper not in PAPERS:
+        raise unknown("paper", paper, PAPERS)
+    narrowing = ReproductionOptions.parse(options)
+    command = command or _python_call("reproduce", [paper, *data], options)
+    return _run(lambda folder: denoising.reproduce(data, narrowing, folder, command), out)
 
 
 def demo(out: str | PathLike | None = None) -> Study:
@@ -56,7 +72,8 @@ def demo(out: str | PathLike | None = None) -> Study:
 
 
 def load_study(folder: str | PathLike) -> Study:
-    return Study.open(Path(folder).expanduser())
+    path = Path(folder).expanduser()
+    return PAPERS.get(Folder(path).read_manifest().paper or "", Study).open(path)
 
 
 def report(folder: str | PathLike) -> Study:
@@ -66,6 +83,18 @@ def report(folder: str | PathLike) -> Study:
     return study
 
 
-def _python_call(data: Any, options: dict[str, Any]) -> str:
-    source = repr(str(data)) if isinstance(data, str | PathLike) else "data"
-    return f"siftrec.bench({', '.join([source, *(f'{k}={v!r}' for k, v in options.items())])})"
+def _run(work: Callable[[Path], None], out: str | PathLike | None) -> Study:
+    with TemporaryDirectory() as scratch:
+        folder = Path(out or scratch).expanduser()
+        work(folder)
+        study = report(folder) if out else load_study(folder)
+    failed = study.runs.dropna(subset="failure").groupby(["dataset", "model", "method"], sort=False)
+    for (dataset, model, method), runs in failed:
+        seeds = ", ".join(map(str, runs["seed"]))
+        note(f"{dataset}: {model} with {method} failed (seed {seeds}). {runs['failure'].iloc[0]}")
+    return study
+
+
+def _python_call(name: str, arguments: list[Any], options: dict[str, Any]) -> str:
+    shown = [repr(str(a)) if isinstance(a, str | PathLike) else "data" for a in arguments]
+    return f"siftrec.{name}({', '.join([*shown, *(f'{k}={v!r}' for k, v in options.items())])})"

@@ -12,7 +12,7 @@ from siftrec.cli.data import DATA_HELP
 from siftrec.cli.flags import with_flags
 from siftrec.common.console import note
 from siftrec.data.options import DataOptions
-from siftrec.study.options import StudyOptions
+from siftrec.study.options import ReproductionOptions, StudyOptions
 
 if TYPE_CHECKING:
     from siftrec.report.study import Study
@@ -34,8 +34,21 @@ def bench(
     **options: Any,
 ) -> None:
     """Compare models, methods and rules. Repeating a command reuses its finished runs."""
-    command = shlex.join(["siftrec", *sys.argv[1:]])
-    _present(siftrec.bench(data if data[1:] else data[0], out, command, **options), out)
+    _present(siftrec.bench(data if data[1:] else data[0], out, _as_typed(), **options), out)
+
+
+@with_flags(narrowing=ReproductionOptions)
+def reproduce(
+    paper: Annotated[str, typer.Argument(help="denoising: Zeng, Lu and Zhang, RecSys 2025.")],
+    out: Out,
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(help="The paper's data sets. By default all, downloaded.", metavar="DATA"),
+    ] = None,
+    **options: Any,
+) -> None:
+    """Run a paper's study, and write its tables and figures with our results beside its own."""
+    _present(siftrec.reproduce(paper, *data or (), out=out, command=_as_typed(), **options), out)
 
 
 def report(
@@ -45,6 +58,10 @@ def report(
     from siftrec.api.studies import report
 
     _present(report(folder), folder)
+
+
+def _as_typed() -> str:
+    return shlex.join(["siftrec", *sys.argv[1:]])
 
 
 def _present(study: "Study", folder: Path) -> None:

@@ -127,8 +127,9 @@ def _with_enough(rows: Interactions, least: int, notes: list[str]) -> Interactio
 
 
 def _repeats_in_order(rows: Interactions) -> Interactions:
-    """A pair's rows in the order of their values, so that the file's order leaves no trace."""
-    keys = [column for column in (rows.clean, rows.times, rows.signal) if column is not None]
+    """A pair's rows by their values, clean first, so that the file's order leaves no trace."""
+    noisy = None if rows.clean is None else ~rows.clean
+    keys = [column for column in (rows.times, rows.signal, noisy) if column is not None]
     return rows.take(np.lexsort([*keys, rows.pairs]))
 
 

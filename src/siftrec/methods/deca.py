@@ -27,7 +27,7 @@ from siftrec.core.table import Table
 from siftrec.data.interactions import Interactions
 
 DIM = 32
-Cost = Annotated[NonNegativeFloat, Search(1, 1000, log=True)]
+Cost = Annotated[NonNegativeFloat, Search(0.1, 1000, log=True)]
 
 
 class Factorisation(nn.Module):

@@ -15,13 +15,17 @@ from siftrec.core.batches import Batch
 from siftrec.core.losses import measured_logits, sample_losses
 from siftrec.core.model import Learned
 from siftrec.core.run import Phase
-from siftrec.methods.deca import DeCA, mean_of_each_label
+from siftrec.methods.deca import Cost, DeCA, mean_of_each_label
 
 PRETRAINING = Phase("pretrain", selectable=False)
 
 
 class DeCAp(DeCA):
     """DeCAp: trusts what the model and a pretrained copy of it agree on."""
+
+    class Config(DeCA.Config):
+        negative_cost: Cost = 1
+        positive_cost: Cost = 1
 
     second: Learned
 

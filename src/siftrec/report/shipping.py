@@ -9,7 +9,7 @@ from siftrec.study.manifest import DatasetRecord, Manifest
 
 UNKNOWN_DATA = "DATA"
 DATA_FLAGS = {f"--{name.replace('_', '-')}" for name in DataOptions.model_fields}
-SCHEDULE = {"epochs": None, "eval_every": 1, "eval_steps": None}
+SCHEDULE = {"epochs": None, "eval_every": None, "eval_steps": None}
 """The study's options that change what training gives, with their defaults."""
 
 

@@ -37,9 +37,10 @@ class Column:
             return Cell(MISSING)
         if self.format is None:
             return Cell(printable(str(value)), bold=bold)
+        style = row.get("format", self.format)
         margin = row[self.margin] if self.margin else nan
-        spread = "" if pd.isna(margin) else f"± {number(margin, self.format).lstrip('+')}"
-        return Cell(number(value, self.format), spread, float(value), bold)
+        spread = "" if pd.isna(margin) else f"± {number(margin, style).lstrip('+')}"
+        return Cell(number(value, style), spread, float(value), bold)
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Table:
     """The stem of its files in tables/."""
     caption: str
     frame: pd.DataFrame
+    """If it has a column `format`, that is the format of each row's numbers."""
     columns: Sequence[Column]
     note: str = ""
     folded: bool = False

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 FORMAT = 1
+SHORT, BY_STEPS = "ten-epochs", "by-steps"
 
 
 class RunRecord(BaseModel):
@@ -35,6 +36,9 @@ class CompetitorRecord(BaseModel):
 
 class DatasetRecord(BaseModel):
     name: str
+    source: str
+    """Its name before any noise was injected."""
+    injected_noise: float | None
     fingerprint: str
     summary: dict[str, Any]
     notes: list[str]
@@ -53,3 +57,7 @@ class Manifest(BaseModel):
     options: dict[str, Any] = {}
     versions: dict[str, str] = {}
     datasets: list[DatasetRecord] = []
+    paper: str | None = None
+    """The paper that the study reproduces."""
+    experiments: list[str] = []
+    """Folders within this one, each a further study of that paper."""

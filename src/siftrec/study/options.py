@@ -4,8 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from siftrec.common.options import Flag, Several
-from siftrec.training.options import Cutoffs, TrainingOptions
+from siftrec.common.options import Flag, Options, Several
+from siftrec.training.options import Cutoffs, Device, TrainingOptions
+
+Jobs = Annotated[
+    PositiveInt | None,
+    Field(description="Runs at a time. By default as many as the cores and memory allow."),
+]
 
 
 class StudyOptions(TrainingOptions):
@@ -25,5 +30,25 @@ class StudyOptions(TrainingOptions):
     """The lengths of list to score. Verdicts use NDCG at the largest."""
     protocol: Literal["strict", "published"] = "strict"
     """`published` counts targets that cannot be hit, as the denoising benchmark does."""
-    jobs: PositiveInt | None = None
-    """Runs at a time, each in its own process. By default as many as cores and memory allow."""
+    jobs: Jobs = None
+    noise: Annotated[
+        Several[Annotated[float, Field(ge=0, le=0.9)]], Flag("--noise", metavar="RATE,...")
+    ] = ()
+    """Repeat the study with random pairs added as these shares of train, such as 0,0.2,0.4,0.6."""
+
+
+class ReproductionOptions(Options):
+    """What may differ from a paper's study."""
+
+    models: Annotated[Several[Any], Flag("--model", metavar="NAME,...")] = ()
+    """Only these models."""
+    methods: Annotated[Several[Any], Flag("--method", metavar="NAME,...")] = ()
+    """Only these methods."""
+    seeds: PositiveInt | None = None
+    """Runs of each, instead of the paper's number."""
+    epochs: PositiveInt | None = None
+    """Epochs for every model, instead of the paper's."""
+    eval_every: PositiveInt | None = None
+    """Epochs between evaluations, instead of the paper's."""
+    jobs: Jobs = None
+    device: Device = "cpu"

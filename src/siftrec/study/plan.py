@@ -1,12 +1,13 @@
 """One data set's part of a study: its tasks, and the record of them."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
 import pandas as pd
 
 from siftrec.common.files import replacing
@@ -18,15 +19,30 @@ from siftrec.models import YARDSTICKS
 from siftrec.study.folder import Folder
 from siftrec.study.grid import Competitor, expand
 from siftrec.study.manifest import CompetitorRecord, DatasetRecord, RunRecord
+from siftrec.study.noise import with_noise
 from siftrec.study.options import StudyOptions
 from siftrec.study.tasks import RunTask, TuningTask
 from siftrec.training.tuning import Trial, best_of, search_space
 from siftrec.training.validation import Validation
 
 
+@dataclass(frozen=True)
+class Arm:
+    """A data set, and what is run on it."""
+
+    split: Split
+    options: StudyOptions
+    noise: float | None = None
+    """The rate at which false pairs are injected first."""
+
+
 class Plan:
-    def __init__(self, split: Split, options: StudyOptions, folder: Folder) -> None:
-        self.split, self.options, self.folder = split, options, folder
+    def __init__(self, arm: Arm, folder: Folder) -> None:
+        split, options = (
+            arm.split if arm.noise is None else with_noise(arm.split, arm.noise),
+            arm.options,
+        )
+        self.arm, self.split, self.options, self.folder = arm, split, options, folder
         self.parts = split.under(options.protocol)
         self.grid = expand(options, self.parts)
         Validation.of(self.parts)  # If it has nothing to rank, say so once and not for each run.
@@ -53,6 +69,8 @@ class Plan:
         rarity = -train.item_counts[train.items]
         return DatasetRecord(
             name=self.split.name,
+            source=self.arm.split.name,
+            injected_noise=self.arm.noise,
             fingerprint=self.split.fingerprint,
             summary=summary(self.split),
             notes=list(self.split.notes),
@@ -132,11 +150,15 @@ class Plan:
 
     def _write_targets(self) -> Path:
         split, test = self.split, self.parts.test
-        path = self.folder.file_for(".parquet", split.fingerprint, self.options.protocol)
+        path = self.folder.file_for(
+            ".parquet", split.name, split.fingerprint, self.options.protocol
+        )
+        is_first = np.diff(test.pairs, prepend=-1) > 0
         targets = {
             "user": split.user_ids[test.users],
             "number": test.users,
             "clean": True if test.clean is None else test.clean,
+            "reachable": ~test.within(split.train.union(split.valid)) & is_first,
             "history": split.train.user_counts[test.users],
         }
         with replacing(path) as draft:

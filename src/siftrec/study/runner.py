@@ -2,55 +2,52 @@
 
 import platform
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
-from siftrec.data.split import Split
 from siftrec.study.folder import Folder
 from siftrec.study.manifest import Manifest
-from siftrec.study.options import StudyOptions
-from siftrec.study.plan import Plan
+from siftrec.study.plan import Arm, Plan
 from siftrec.study.workers import run_all
 from siftrec.training.isolation import check_device
 
 LIBRARIES = ("siftrec", "torch", "numpy", "scipy", "numba", "optuna")
 
 
-def run_study(splits: Sequence[Split], options: StudyOptions, out: Path, command: str) -> None:
+def run_study(arms: Sequence[Arm], out: Path, about: Manifest, experiment: str = "") -> None:
+    """Run what `out` does not hold yet, and write its manifest: `about`, completed."""
+    folder, options = Folder(out), arms[0].options
     check_device(options.device)
-    for name, count in Counter(split.name for split in splits).items():
+    plans = [Plan(arm, folder) for arm in arms]
+    for name, count in Counter(plan.split.name for plan in plans).items():
         if count > 1:
             raise SiftrecError(f"Two data sets are called {name!r}. Rename one.")
-    folder = Folder(out)
-    plans = [Plan(split, options, folder) for split in splits]
-    folder.claim(file for split in splits for file in split.files)
-    for plan in plans:
-        _introduce(plan)
+    folder.claim(file for arm in arms for file in arm.split.files)
+    if not experiment:
+        note("\n".join(dict.fromkeys(line for plan in plans for line in _introduction(plan))))
     failures = run_all([t for plan in plans for t in plan.tuning.values()], options.jobs, "Tuning")
     runs = [task for plan in plans for task in plan.runs()]
-    failures |= run_all(runs, options.jobs, "Runs")
+    failures |= run_all(runs, options.jobs, f"Runs of {experiment}" if experiment else "Runs")
     if all(task.path in failures for task in runs):
         raise SiftrecError(f"No run finished. {runs[0].label}: {failures[runs[0].path]}")
     named = {kind: _names(getattr(options, kind)) for kind in ("models", "methods", "rules")}
-    manifest = Manifest(
-        command=command,
-        options=options.model_dump() | named,
-        versions={"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
-        datasets=[plan.record(failures) for plan in plans],
-    )
-    folder.write_manifest(manifest)
+    facts = {
+        "options": options.model_dump() | named,
+        "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
+        "datasets": [plan.record(failures) for plan in plans],
+    }
+    folder.write_manifest(about.model_copy(update=facts))
 
 
-def _introduce(plan: Plan) -> None:
-    for line in plan.split.notes:
-        note(line)
+def _introduction(plan: Plan) -> Iterator[str]:
+    yield from plan.split.notes
     for finding in plan.findings:
-        note(f"{plan.split.name}: {finding.level}: {finding.message}")
+        yield f"{plan.split.name}: {finding.level}: {finding.message}"
     for reason in plan.grid.skipped:
-        note(f"{plan.split.name}: skipped: {reason}")
+        yield f"{plan.split.name}: skipped: {reason}"
 
 
 def _names(components: Sequence) -> list[str]:

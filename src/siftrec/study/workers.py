@@ -24,6 +24,7 @@ DIED = "Its process died, most often for lack of memory."
 
 def run_all(tasks: Sequence[Task], jobs: int | None, title: str) -> dict[Path, str]:
     """Run the tasks that are not done yet. Returns each failure's cause, by its task's path."""
+    tasks = list({task.path: task for task in tasks}.values())  # Two methods can share a control.
     pending = [task for task in tasks if not task.is_done]
     if kept := len(tasks) - len(pending):
         note(f"{title}: {kept} of {len(tasks)} are in the folder already.")

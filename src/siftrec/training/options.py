@@ -12,6 +12,8 @@ Cutoffs = Annotated[
     Flag("-k", metavar="K,..."),
 ]
 
+Device = Annotated[Literal["cpu", "cuda"], Field(description="Where learned models are trained.")]
+
 
 class TrainingOptions(Options):
     epochs: PositiveInt | None = None
@@ -26,8 +28,7 @@ class TrainingOptions(Options):
     """An option of a model, method or rule, such as gmf.dim=64. `siftrec list` shows them."""
     tune: Annotated[NonNegativeInt, Flag("--tune", metavar="TRIALS")] = 0
     """Search each competitor's options on validation data, with this many trials for each."""
-    device: Literal["cpu", "cuda"] = "cpu"
-    """Where learned models are trained."""
+    device: Device = "cpu"
 
     @field_validator("settings", mode="before")
     @classmethod

@@ -14,6 +14,7 @@ from siftrec.report.sections.order import order
 from siftrec.report.sections.regret import regret
 from siftrec.report.sections.reproduce import reproduce
 from siftrec.report.sections.scores import scores
+from siftrec.report.sections.sweep import sweep
 from siftrec.report.sections.tuning import tuning
 from siftrec.report.sections.validation import validation
 from siftrec.report.sections.verdict import verdict
@@ -21,7 +22,7 @@ from siftrec.report.view import Builder
 
 OPENING: list[Builder] = [verdict]
 DETAILS: list[Builder] = [
-    *(audit, missing, scores, comparisons, curves, validation, regret),
+    *(sweep, audit, missing, scores, comparisons, curves, validation, regret),
     *(order, activity, noise, coverage, cost, tuning),
 ]
 CLOSING: list[Builder] = [reproduce]

@@ -1,0 +1,76 @@
+"""The paper's three figures."""
+
+import altair as alt
+import pandas as pd
+
+from siftrec.report.denoising.paper import METHODS, MODELS, as_selected, usual_rule
+from siftrec.report.drawing import Measure
+from siftrec.report.section import Chart, Section
+from siftrec.report.wording import metric_name
+from siftrec.study.results import Results
+
+LINE = ["dataset", "model", "method"]
+FIGURE_1 = [("adressa", "gmf", "rce"), ("ml100k", "lightgcn", "dcf")]
+LOSS = "Validation loss"
+
+
+def paper_figures(study: Results) -> Section | None:
+    points = _points(study)
+    charts = []
+    for dataset, model, method in FIGURE_1:
+        line = points[(points[LINE] == [dataset, model, method]).all(axis=1)]
+        caption = f"Figure 1: {MODELS[model]} with {METHODS[method]}, on {dataset}."
+        charts += _chart(f"figure-1-{dataset}", caption, _loss_beside(line, "ndcg@20"))
+    for dataset, own in points[points["measure"] == "ndcg@20"].groupby("dataset", sort=False):
+        rows = own.assign(panel=own["model"].map(MODELS))
+        charts += _chart(f"figure-2-{dataset}", f"Figure 2: test NDCG@20 on {dataset}.", rows)
+    neumf = points.query("dataset == 'adressa' and model == 'neumf'")
+    charts += _chart("figure-3", "Figure 3: NeuMF on adressa.", _loss_beside(neumf, "recall@20"))
+    about = (
+        "Lines are means over seeds, and bands span the seeds. A point is the median epoch that "
+        "the paper's rule chose. The loss is the one that the rule reads."
+    )
+    return Section("The paper's figures", about=about, charts=charts) if charts else None
+
+
+def _points(study: Results) -> pd.DataFrame:
+    """A row for each line, measure and epoch."""
+    chosen = as_selected(study.results).groupby(LINE)["epoch"].quantile(0.5, interpolation="lower")
+    curves = study.curves.merge(chosen.rename("chosen").reset_index())
+    by_own_loss = curves["method"].map(usual_rule) == "own"
+    curves["loss"] = curves["valid_own"].where(by_own_loss, curves["valid_loss"])
+    keys = [*LINE, "epoch", "chosen"]
+    values = curves.melt(keys, ["loss", "ndcg@20", "recall@20"], "measure")
+    by_point = values.groupby([*keys, "measure"], sort=False)["value"]
+    return by_point.agg(value="mean", low="min", high="max").round(5).reset_index()
+
+
+def _loss_beside(points: pd.DataFrame, metric: str) -> pd.DataFrame:
+    panels = {"loss": LOSS, metric: f"Test {metric_name(metric)}"}
+    return points.assign(panel=points["measure"].map(panels)).dropna(subset="panel")
+
+
+def _chart(name: str, caption: str, rows: pd.DataFrame) -> list[Chart]:
+    if rows.empty:
+        return []
+    rows = rows.assign(
+        method=rows["method"].map(METHODS), is_chosen=rows["epoch"] == rows["chosen"]
+    )
+    legend = alt.Legend(values=[*rows["method"].unique()], symbolOpacity=1)
+    value = Measure("value", "")
+    base = alt.Chart().encode(
+        alt.X("epoch:Q", title="Epoch", scale=alt.Scale(nice=False), axis=alt.Axis(grid=False)),
+        value.y(),
+        alt.Color("method:N", scale=alt.Scale(domain=[*METHODS.values()]), legend=legend),
+    )
+    tips = ["method:N", "epoch:Q", Measure("value", "Value").tip()]
+    layers = alt.layer(
+        base.mark_area(opacity=0.15).encode(y="low:Q", y2="high:Q"),
+        base.mark_line(strokeWidth=1.6),
+        base.transform_filter("datum.is_chosen")
+        .mark_circle(size=70, opacity=1)
+        .encode(tooltip=tips),
+        data=rows[["panel", "method", "epoch", "value", "low", "high", "is_chosen"]],
+    )
+    facets = layers.facet(alt.Facet("panel:N", sort=[*rows["panel"].unique()]))
+    return [Chart(name, caption, facets.resolve_scale(x="independent", y="independent"))]

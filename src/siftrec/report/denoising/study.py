@@ -1,0 +1,68 @@
+"""A study that reproduces the paper, and its two discussion experiments."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from siftrec.report.denoising.figures import paper_figures
+from siftrec.report.denoising.paper import METHODS, MODELS, as_selected
+from siftrec.report.denoising.tables import paper_tables
+from siftrec.report.section import Section
+from siftrec.report.study import Extra, Study
+from siftrec.report.table import Column, Table
+from siftrec.report.wording import CHANGE, SCORE
+from siftrec.study.manifest import BY_STEPS, SHORT
+from siftrec.study.results import Results
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reproduction(Study):
+    experiments: Mapping[str, Results] = field(default_factory=dict)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        study = super().open(path)
+        names = study.manifest.experiments
+        return replace(study, experiments={name: Results.open(path / name) for name in names})
+
+    def write(self, folder: str | PathLike, extra: Extra = ()) -> None:
+        super().write(folder, [paper_tables, paper_figures, self.discussion(), *extra])
+
+    def show(self, extra: Extra = ()) -> None:
+        super().show([paper_tables, self.discussion(), *extra])
+
+    def discussion(self) -> Section:
+        short = self.experiments[SHORT]
+        caption = "A budget of 10 epochs against the full one"
+        tables = [_contrast(SHORT, caption, {"Full": self, "Short": short})]
+        if by_steps := self.experiments.get(BY_STEPS):
+            steps = by_steps.manifest.options["eval_steps"]
+            caption = f"Within that budget, choosing every {steps} steps against once an epoch"
+            tables.append(_contrast(BY_STEPS, caption, {"By epoch": short, "By steps": by_steps}))
+        about = "Test NDCG@20 at the epoch that the paper's rule chose, and at the best one."
+        return Section("The paper's discussion", about=about, tables=tables)
+
+
+def _contrast(name: str, caption: str, studies: dict[str, Results]) -> Table:
+    keys, sides, columns = ["dataset", "model", "method"], [], []
+    for heading, study in studies.items():
+        chosen = as_selected(study.results).groupby(keys, sort=False)["ndcg@20"].mean()
+        best = study.curves.groupby([*keys, "seed"])["ndcg@20"].max().groupby(keys).mean()
+        sides += [chosen.rename(heading), best.rename(f"{heading}, best")]
+        columns.append(Column(heading, heading, SCORE))
+    frame = pd.concat(sides, axis=1, join="inner").reset_index()
+    usual, changed = studies
+    frame = frame.assign(
+        model=frame["model"].map(MODELS),
+        method=frame["method"].map(METHODS),
+        change=frame[changed] / frame[usual] - 1,
+    )
+    names = [Column("dataset", "Data"), Column("model", "Model"), Column("method", "Method")]
+    bests = [Column(f"{h}, best", f"{h}, best", SCORE, in_terminal=False) for h in studies]
+    return Table(
+        name, caption, frame, [*names, *columns, Column("change", "Change", CHANGE), *bests]
+    )

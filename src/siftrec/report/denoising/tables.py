@@ -1,0 +1,135 @@
+"""The paper's three tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from siftrec.evaluation.metrics import mean_metrics
+from siftrec.report.denoising.paper import (
+    KEYS,
+    METHODS,
+    METRICS,
+    MODELS,
+    SIZES,
+    published,
+    usual_rule,
+)
+from siftrec.report.section import Section
+from siftrec.report.table import Column, Table
+from siftrec.report.wording import CHANGE, SCORE
+from siftrec.study.manifest import DatasetRecord
+from siftrec.study.results import Results
+
+TABLE_2_ROWS = [("erm", "loss"), ("erm", "trimmed")] + [(m, usual_rule(m)) for m in [*METHODS][1:]]
+NOT_RUN = "not run"
+
+
+def paper_tables(study: Results) -> Section:
+    means = study.results.groupby(KEYS)[[*METRICS]].mean()
+    tables = [_table_1(study)]
+    for dataset in study.manifest.datasets:
+        tables.append(_table_2(means, dataset.name))
+        if any(finding["kind"].startswith("test-in") for finding in dataset.findings):
+            tables.append(_reachable_only(study, dataset))
+    if "ml100k" in study.targets:
+        tables.append(_table_3(means))
+    return Section(
+        "The paper's tables",
+        about="Each of our means is followed by that of Zeng, Lu and Zhang (RecSys 2025). As in "
+        "the paper, R-CE and T-CE choose the epoch by their own loss, RE by the trimmed loss, and "
+        "the rest by validation loss.",
+        tables=tables,
+    )
+
+
+def _table_1(study: Results) -> Table:
+    rows: list[dict[str, Any]] = []
+    for dataset in study.manifest.datasets:
+        facts = dataset.summary
+        size, share = facts["rows"]["train"], facts["noise_rate"]["train"]
+        ours = {"users": facts["users"], "items": facts["items"], "rows": size, "share": share}
+        for source, counts in (("ours", ours), ("paper", SIZES[dataset.name])):
+            rows.append({"dataset": dataset.name, "source": source} | counts)
+        rows[-2]["false"] = None if share is None else round(share * size)
+    columns = [Column("dataset", "Data"), Column("source", "From")]
+    columns += [Column(key, key.capitalize(), ",.0f") for key in ("users", "items", "rows")]
+    columns += [Column("false", "False positives", ",.0f"), Column("share", "Share", ".1%")]
+    note = "Rows are those of train. The paper counts up to the largest id, and we the ids in use."
+    return Table("table-1", "Table 1: the data", pd.DataFrame(rows), columns, note)
+
+
+def _table_2(means: pd.DataFrame, dataset: str) -> Table:
+    blocks = []
+    for model in MODELS:
+        block = _beside_published(means, [(dataset, model, *row) for row in TABLE_2_ROWS])
+        scores = block.select_dtypes("number")
+        improvement = (scores.iloc[[1]] / scores.iloc[0] - 1).assign(model=MODELS[model])
+        blocks += [block, improvement.assign(method="Imprv", status=block["status"].iloc[0])]
+    table = pd.concat(blocks, ignore_index=True)
+    note = "Imprv is ERM-RE / ERM − 1. Our best is in bold, and – under Paper is a cell it lacks."
+    return _scores_table(f"table-2-{dataset}", f"Table 2: {dataset}", table, note)
+
+
+def _table_3(means: pd.DataFrame) -> Table:
+    keys = [
+        ("ml100k", "gmf", method, rule)
+        for method in METHODS
+        for rule in (usual_rule(method), "trimmed")
+    ]
+    caption = "Table 3: each method with and without RE, on ml100k"
+    return _scores_table("table-3", caption, _beside_published(means, keys))
+
+
+def _beside_published(means: pd.DataFrame, keys: Sequence[tuple[str, ...]]) -> pd.DataFrame:
+    ours, theirs = (table.reindex(keys).reset_index(drop=True) for table in (means, published()))
+    return pd.concat(
+        [ours, theirs.add_prefix("paper_"), (ours == ours.max()).add_prefix("best_")], axis=1
+    ).assign(
+        model=[MODELS[key[1]] for key in keys],
+        method=[_row_name(*key[2:]) for key in keys],
+        status=np.where(ours.isna().any(axis=1), NOT_RUN, ""),
+    )
+
+
+def _scores_table(name: str, caption: str, frame: pd.DataFrame, note: str = "") -> Table:
+    frame = frame.fillna({f"best_{metric}": False for metric in METRICS})
+    frame["format"] = np.where(frame["method"] == "Imprv", CHANGE, SCORE)
+    columns = [Column("model", "Model"), Column("method", "Method")]
+    for metric, heading in METRICS.items():
+        shown = metric.endswith("@20")
+        columns += [
+            Column(metric, heading, SCORE, bold=f"best_{metric}", in_terminal=shown),
+            Column(f"paper_{metric}", "Paper", SCORE, in_terminal=shown),
+        ]
+    if frame["status"].any():
+        columns.append(Column("status", "Ours"))
+    return Table(name, caption, frame, columns, note)
+
+
+def _reachable_only(study: Results, dataset: DatasetRecord) -> Table:
+    """The same runs, scored without the targets that can never be hit."""
+    scores = pd.DataFrame(_reachable_scores(study, dataset), columns=[*KEYS[1:], "score"])
+    means = scores.groupby(KEYS[1:])["score"].mean().unstack("model")
+    frame = means.reindex(index=TABLE_2_ROWS, columns=[*MODELS]).reset_index(drop=True)
+    frame["method"] = [_row_name(*row) for row in TABLE_2_ROWS]
+    columns = [Column("method", "Method"), *(Column(*model, SCORE) for model in MODELS.items())]
+    caption = f"Table 2's N@20 on {dataset.name}, without the targets that can never be hit"
+    note = f"These cannot be set beside the paper's figures. – is {NOT_RUN}."
+    return Table(f"table-2-reachable-{dataset.name}", caption, frame, columns, note)
+
+
+def _reachable_scores(study: Results, dataset: DatasetRecord) -> Iterator[tuple]:
+    targets = study.targets[dataset.name]
+    counted = (targets["clean"] & targets["reachable"]).to_numpy()
+    users = targets["number"].to_numpy()[counted]
+    for competitor in dataset.competitors:
+        for outcome in (study.outcomes[run.file] for run in competitor.runs if not run.failure):
+            for rule, ranks in outcome.ranks.items():
+                score = mean_metrics(users, ranks[counted], [20])["ndcg@20"]
+                yield competitor.model, competitor.method, rule, score
+
+
+def _row_name(method: str, rule: str) -> str:
+    return METHODS[method] + "-RE" * (rule == "trimmed")

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+import siftrec
+from siftrec.common.errors import SiftrecError
+from siftrec.methods import METHODS
+from siftrec.study.noise import with_noise
+from siftrec.testing import planted
+
+
+@pytest.mark.parametrize("rate", [0, 0.2, 0.6])
+def test_injected_pairs_make_up_the_rate_and_leave_the_targets_alone(rate):
+    split = planted()
+    noisy = with_noise(split, rate)
+    for before, after in ((split.train, noisy.train), (split.valid, noisy.valid)):
+        is_old = after.within(before)
+        assert (is_old.sum(), 1 - is_old.mean()) == (len(before), pytest.approx(rate, abs=0.002))
+        assert np.array_equal(after.clean[is_old], before.clean)
+        assert not after.clean[~is_old].any()
+    assert not noisy.valid.within(noisy.train).any()
+    assert np.array_equal(noisy.under("strict").test.pairs, split.test.pairs)
+
+
+def test_more_noise_than_there_is_room_for_is_refused():
+    with pytest.raises(SiftrecError, match="too few unused pairs"):
+        with_noise(planted(), 0.9)
+
+
+def test_a_sweep_is_one_study_with_one_chart(tmp_path):
+    study = siftrec.bench(planted(), tmp_path, models="itemknn", noise="0,0.6")
+    scores = study.results.set_index("dataset")["ndcg@20"]
+    assert scores["planted + 0% noise"] > scores["planted + 60% noise"]
+    assert (tmp_path / "figures" / "sweep.svg").exists()
+
+
+@pytest.mark.parametrize("method", METHODS.names())
+def test_each_methods_suspicion_tells_simulated_false_clicks(method):
+    log = siftrec.simulate(users=300, items=200, interactions=9000, noise=0.3)
+    split = siftrec.load(log, clean="liked == true", split="random")
+    settings = {"gmf.learning_rate": 0.01, "gmf.batch_size": 512}
+    options = {"models": "gmf", "epochs": 10, "seeds": 1, "jobs": 1, "settings": settings}
+    found = siftrec.bench(split, methods=method, **options).results.set_index("method")["noise_auc"]
+    assert found[method] > 0.7

@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from siftrec.cli.main import main
+
+
+@pytest.fixture
+def siftrec(monkeypatch, capsys, tmp_path):
+    """Runs a command line in a new folder with a log.csv. Gives its status, output and notes."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["siftrec", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    run("simulate", "--users", "80", "--items", "50", "--interactions", "1200", "--out", "log.csv")
+    return run
+
+
+def test_inspect(siftrec):
+    status, out, notes = siftrec("inspect", "log.csv", "--clean", "dwell >= 10", "--json")
+    found = json.loads(out)
+    assert (status, found["users"], found["items"], found["interactions"]) == (0, 80, 50, 1200)
+    assert "noise" in {finding["kind"] for finding in found["findings"]}
+    assert "signal from column 'dwell'" in notes
+
+
+def test_bench_writes_its_folder_and_prints_the_table(siftrec):
+    command = "bench log.csv --model gmf,ease --method tce --seeds 2 --epochs 2 -k 3,10 --jobs 1"
+    status, out, notes = siftrec(*command.split(), "--set", "gmf.dim=4", "--out", "study")
+    results = pd.read_csv("study/results.csv")
+    assert (status, len(results), len(pd.read_csv("study/curves.csv"))) == (0, 5, 8)
+    assert f"{results['ndcg@10'].iloc[-1]:.4f}" in out
+    assert "Runs 5/5" in notes
+    assert siftrec("report", "study")[:2] == (0, out)
+
+
+def test_a_diverging_run_is_reported_and_sets_the_status(siftrec):
+    command = (
+        "bench log.csv --model gmf,popularity --set gmf.learning_rate=1e9 --jobs 1 --out study"
+    )
+    status, _, notes = siftrec(*command.split())
+    assert (status, notes.count("diverged")) == (1, 1)
+    assert list(pd.read_csv("study/results.csv")["model"]) == ["popularity"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("bench nothing.csv --out study", "No such file"),
+        ("bench log.csv --model gfm --out study", "Did you mean 'gmf'?"),
+        ("bench log.csv --seeds many --out study", "seeds cannot be 'many'"),
+        ("bench log.csv --clean dwell>1e9 --out study", "is empty"),
+        ("bench log.csv --rule clean-ndcg --out study", "needs --clean"),
+        ("bench log.csv --out .", "holds the input"),
+        ("simulate --out log.csv", "exists"),
+        ("report .", "not a study's folder"),
+        ("reproduce denoizing --out study", "Did you mean 'denoising'?"),
+        ("list lightgnc", "Did you mean 'lightgcn'?"),
+    ],
+)
+def test_bad_input_exits_2_with_one_line(siftrec, tmp_path, command, message):
+    status, out, notes = siftrec(*command.split())
+    assert (status, out, notes.count("\n")) == (2, "", 1)
+    assert message in notes
+    assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
+
+
+def test_list_shows_names_and_explains_options(siftrec):
+    assert all(name in siftrec("list")[1] for name in ("lightgcn", "drop_rate=0.2", "ml-1m", "own"))
+    assert "bpr.learning_rate=0.003\n      Adam's step size. Tuned" in siftrec("list", "bpr")[1]
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, siftrec.cli.main; print({'torch', 'numpy', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
