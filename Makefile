@@ -1,17 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test programs
 
 demo: .venv/installed
 	$(BIN)/siftrec demo
 
-test: .venv/installed
+test: .venv/installed programs
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+# The report's tests need Chromium and pdfLaTeX with booktabs, and skip where those are missing.
+programs:
+	@missing=; \
+	command -v chromium >/dev/null || missing=chromium; \
+	kpsewhich booktabs.sty >/dev/null 2>&1 || missing="$$missing texlive-latex-recommended"; \
+	if [ -n "$$missing" ] && [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq --no-install-recommends $$missing; \
+	fi
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
