@@ -53,7 +53,7 @@ def written(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def program():
-    """Find a program, or skip the test. Where `make test` installed them, none may be missing."""
+    """Find a program, or skip the test. In CI, none may be missing."""
 
     def find(name):
         if path := shutil.which(name):

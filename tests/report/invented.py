@@ -65,6 +65,8 @@ def invent_study(
         records.append(
             DatasetRecord(
                 name=name,
+                source=name,
+                injected_noise=None,
                 fingerprint="0123456789abcdef",
                 summary={
                     "users": users,

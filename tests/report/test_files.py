@@ -18,8 +18,8 @@ def section(title, name="mine"):
 
 
 def contents(folder):
-    """Without the PDF files, whose fonts come in any order, and the ledger that hashes those."""
-    files = [file for file in folder.rglob("*.*") if file.suffix not in (".pdf", ".json")]
+    """Without the figures, whose inner ids and order of fonts vary."""
+    files = [*folder.glob("*.csv"), *folder.glob("tables/*"), folder / "report.html"]
     return {file: file.read_bytes() for file in files}
 
 
@@ -59,6 +59,16 @@ def test_each_data_set_has_its_own_files(invent, tmp_path):
     assert names == {"scores-a-b.md", "scores-a-b-2.md", "scores-c.md"}
 
 
-def test_the_report_does_not_import_torch():
-    code = "import sys, siftrec.report.study; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+def test_a_report_needs_no_torch_and_under_a_memory_cap_has_no_charts(invent, tmp_path):
+    invent()
+    code = """if True:
+        import pathlib, resource, sys
+        resource.setrlimit(resource.RLIMIT_AS, (2**35, 2**35))
+        from siftrec.report.study import Study
+        Study.open(pathlib.Path()).write(".")
+        sys.exit("torch" in sys.modules)"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    page = (tmp_path / "report.html").read_text()
+    assert "Best choice" in page
+    assert "Charts cannot be drawn" in page

@@ -34,6 +34,15 @@ def test_many_comparisons_share_sentences(invent):
     assert "No evidence of an effect in 2 of 4 pairs" in said(section)
 
 
+def test_several_data_sets_get_one_headline(invent):
+    study = invent(datasets=["a", "b"])
+    assert verdict(study).headline == "Best choice on 2 of 2 data sets: gmf + tce"
+    study = invent(datasets=["a", "b"])
+    yardstick = study.manifest.datasets[0].competitors[-1]
+    study.outcomes[yardstick.runs[0].file].choices["ndcg"]["validation"] = 1
+    assert verdict(study).headline == "The best choice depends on the data set"
+
+
 def test_the_choice_rests_on_validation_under_the_default_rule(invent):
     study = invent(rules=["loss", "ndcg"])
     yardstick = study.manifest.datasets[0].competitors[-1]

@@ -7,6 +7,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
+from siftrec.common.console import note
 from siftrec.common.files import for_spreadsheet, replacing
 from siftrec.report.formats import figures
 from siftrec.report.formats.latex import latex
@@ -14,6 +15,7 @@ from siftrec.report.formats.markdown import markdown
 from siftrec.report.formats.page import page
 from siftrec.report.section import Section
 
+NO_CHARTS = "Charts cannot be drawn under `ulimit -v`. Run `siftrec report` without it to add them."
 LEDGER = ".report.json"
 """The hash of each file that the last report wrote, which tells those files from a user's."""
 
@@ -33,6 +35,9 @@ def write_report(folder: Path, title: str, sections: Sequence[Section]) -> None:
 def _rendered(title: str, sections: Sequence[Section]) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {}
     specs = {}
+    if not (can_draw := figures.can_draw()):
+        note(NO_CHARTS)
+        sections = [*sections, Section("Charts", [NO_CHARTS])]
 
     def free_stem(kind: str, name: str, suffix: str) -> str:
         stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[:80].strip("-") or kind
@@ -45,7 +50,7 @@ def _rendered(title: str, sections: Sequence[Section]) -> dict[str, str | bytes]
             files[f"{stem}.csv"] = for_spreadsheet(table.values).to_csv(index=False)
             files[f"{stem}.md"] = markdown(table)
             files[f"{stem}.tex"] = latex(table, label=Path(stem).name)
-        for chart in section.charts:
+        for chart in section.charts if can_draw else ():
             stem = free_stem("figures", chart.name + ending, ".svg")
             specs[chart] = figures.specification(chart)
             files[f"{stem}.svg"] = drawing = figures.svg(specs[chart])

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import altair as alt
+import psutil
 import vl_convert
 
 from siftrec.report.section import Chart
@@ -38,7 +39,7 @@ STYLE: Spec = {
     | {
         "orient": "top",
         "title": None,
-        "columns": 4,
+        "columns": 5,
         "layout": {"top": {"direction": "vertical", "margin": 6}},
     },
     "header": _LABELS | {"title": None, "labelFontWeight": "bold", "labelPadding": 4},
@@ -50,6 +51,11 @@ STYLE: Spec = {
 PANELS = {"discreteWidth": 190, "continuousWidth": 190, "continuousHeight": 120}
 TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 """The characters that JavaScript holds as two."""
+
+
+def can_draw() -> bool:
+    """Under `ulimit -v`, even of 64 GB, vl-convert's JavaScript engine kills the process."""
+    return not psutil.LINUX or psutil.Process().rlimit(psutil.RLIMIT_AS)[0] == psutil.RLIM_INFINITY
 
 
 def specification(chart: Chart) -> Spec:

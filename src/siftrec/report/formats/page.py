@@ -31,7 +31,8 @@ TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 def page(title: str, sections: Sequence[Section], specs: Mapping[Chart, Any]) -> str:
     template = TEMPLATES.get_template("page.html")
-    return template.render(title=title, sections=sections, specs=specs, vega=Markup(_vega()))
+    vega = Markup(_vega() if specs else "")
+    return template.render(title=title, sections=sections, specs=specs, vega=vega)
 
 
 def fragment(sections: Sequence[Section]) -> str:

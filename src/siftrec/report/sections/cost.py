@@ -18,7 +18,7 @@ def cost(view: View) -> Section:
     chosen = frame[frame["is_choice"]].iloc[0]
     columns = [
         Column("epochs", "Epochs", ".0f"),
-        Column("seconds", "Time a run", duration),
+        Column("seconds", "Time", duration),
         Column("memory", "Memory", _megabytes),
     ]
     return Section(

@@ -1,5 +1,6 @@
 """What to ship, what helps, and what to doubt."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -26,7 +27,18 @@ def verdict(study: "Study") -> Section:
     scored = {view.dataset.name for view in study.views}
     names = [dataset.name for dataset in study.manifest.datasets if dataset.name not in scored]
     lost = [Claim(f"No run finished on {name}.", "warning") for name in names]
-    return replace(section, sentences=[*section.sentences, *lost])
+    headline = section.headline or _overall(study.views)
+    return replace(section, headline=headline, sentences=[*section.sentences, *lost])
+
+
+def _overall(views: list[View]) -> str:
+    """Across data sets, each of which has a part below."""
+    if len(views) < 2:
+        return ""
+    name, wins = Counter(view.chosen["label"] for view in views).most_common(1)[0]
+    if wins <= len(views) / 2:
+        return "The best choice depends on the data set"
+    return f"Best choice on {wins} of {len(views)} data sets: {name}"
 
 
 @for_each_dataset
