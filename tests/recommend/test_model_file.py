@@ -17,6 +17,7 @@ import siftrec
 from siftrec import SiftrecError
 from siftrec.common import memory
 from siftrec.data.tables.reading import PADDING
+from siftrec.methods import METHODS
 from siftrec.models import MODELS, Popularity
 from siftrec.recommend import archive
 
@@ -36,6 +37,15 @@ def test_every_model_round_trips(fitted, name, tmp_path):
     assert_frame_equal(loaded.suspects(), model.suspects(), check_exact=True)
     assert loaded.card == model.card
     assert set(loaded.card.model_options) == set(MODELS.find(name).Config.model_fields)
+
+
+@pytest.mark.parametrize("method", METHODS.names())
+def test_every_method_ships_its_model_and_its_suspicions(split, method, tmp_path):
+    model = siftrec.fit(split, model="gmf", method=method, epochs=2)
+    model.save(tmp_path / "model")
+    loaded = siftrec.load_model(tmp_path / "model")
+    assert_frame_equal(loaded.recommend(), model.recommend(), check_exact=True)
+    assert np.isfinite(loaded.suspects()["suspicion"]).sum() == 2400
 
 
 def test_a_new_process_gives_the_same_lists_without_the_data(log, fitted, run, tmp_path):
