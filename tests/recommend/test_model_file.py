@@ -41,7 +41,7 @@ def test_every_model_round_trips(fitted, name, tmp_path):
 
 @pytest.mark.parametrize("method", METHODS.names())
 def test_every_method_ships_its_model_and_its_suspicions(split, method, tmp_path):
-    model = siftrec.fit(split, model="gmf", method=method, epochs=2)
+    model = siftrec.fit(split, model="gmf", method=method, epochs=8)
     model.save(tmp_path / "model")
     loaded = siftrec.load_model(tmp_path / "model")
     assert_frame_equal(loaded.recommend(), model.recommend(), check_exact=True)
