@@ -9,7 +9,6 @@ default options, and test rows are those of the published protocol.
 import argparse
 import json
 import os
-import resource
 import subprocess
 import sys
 import time
@@ -17,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from memory import peak_memory
 
 from siftrec.data.loading import load
 from siftrec.data.options import DataOptions
@@ -24,10 +24,10 @@ from siftrec.data.options import DataOptions
 RECBOLE_EVALUATION_BATCHES = (4096, 400_000)
 
 
-def measure_ours(data, name, repeats):
+def measure_ours(data, name, repeats, device="cpu", method="erm"):
     from siftrec.core.component import Spec
-    from siftrec.core.method import ERM
     from siftrec.evaluation.holdout import Holdout
+    from siftrec.methods import METHODS
     from siftrec.models import MODELS
     from siftrec.training.isolation import isolated
     from siftrec.training.loop import train
@@ -35,13 +35,16 @@ def measure_ours(data, name, repeats):
     from siftrec.training.recipe import Recipe
 
     parts = load(data, DataOptions()).under("published")
-    recipe, test = Recipe(Spec.of(MODELS.find(name)), Spec.of(ERM)), Holdout.of_test(parts)
+    recipe, test = (
+        Recipe(Spec.of(MODELS.find(name)), Spec.of(METHODS.find(method))),
+        Holdout.of_test(parts),
+    )
     epochs, rankings = [], []
     # The first epoch and the first ranking load compiled code, so one more of each is run.
     model = train(
         recipe,
         parts.train,
-        TrainingOptions(epochs=repeats + 1),
+        TrainingOptions(epochs=repeats + 1, device=device),
         progress=lambda _: epochs.append(time.perf_counter()),
     ).model
     with isolated():
@@ -49,10 +52,10 @@ def measure_ours(data, name, repeats):
             test.metrics(model.ranker(), [5, 20])
             rankings.append(time.perf_counter())
     return {
-        "epoch": pd.Series(epochs).diff().median(),
+        "epoch": pd.Series(epochs).diff().tail(repeats).median(),
         "ranking": pd.Series(rankings).diff().median(),
         "steps": model.steps_per_epoch,
-        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+        "memory": peak_memory(),
     }
 
 

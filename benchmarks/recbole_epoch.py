@@ -2,13 +2,13 @@
 
 import json
 import logging
-import resource
 import sys
 import time
 import warnings
 from statistics import median
 
 import torch
+from memory import peak_memory
 from recbole.config import Config
 from recbole.data import create_dataset, data_preparation
 from recbole.utils import get_model, get_trainer, init_seed
@@ -71,4 +71,4 @@ if __name__ == "__main__":
     # RecBole's LightGCN calls a method that SciPy has removed.
     dok_matrix._update = lambda matrix, entries: matrix._dict.update(entries)
     times = measure(folder, name, int(evaluation_batch), int(repeats))
-    print(json.dumps(times | {"memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024}))
+    print(json.dumps(times | {"memory": peak_memory()}))

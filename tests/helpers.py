@@ -2,6 +2,7 @@ import numpy as np
 import torch
 
 from siftrec.core.component import Spec
+from siftrec.core.model import Learned
 from siftrec.core.run import Run
 from siftrec.data.interactions import Interactions
 from siftrec.methods import METHODS
@@ -10,6 +11,10 @@ from siftrec.testing import planted
 from siftrec.training.loop import train
 from siftrec.training.options import TrainingOptions
 from siftrec.training.recipe import Recipe
+
+LEARNED = [name for name in MODELS.names() if issubclass(MODELS.find(name), Learned)]
+IMPOSSIBLE_PAIRS = {("cdae", "pld"), ("cdae", "bod"), ("cdae", "sgdl"), ("neumf", "bod")}
+TRAINABLE_PAIRS = [(m, t) for m in LEARNED for t in METHODS.names() if (m, t) not in IMPOSSIBLE_PAIRS]
 
 
 def rows_of(lists, n_items, **columns):
@@ -26,7 +31,8 @@ def spec(registry, wanted):
 
 
 def recipe(model, method="erm"):
-    return Recipe(spec(MODELS, model), spec(METHODS, method))
+    model, method = spec(MODELS, model), spec(METHODS, method)
+    return Recipe(model.changed(loss=loss) if (loss := method.cls.needs_loss) else model, method)
 
 
 def trained(model, method="erm", rows=None, **options):

@@ -73,7 +73,9 @@ def test_bad_input_exits_2_with_one_line(siftrec, tmp_path, command, message):
 
 
 def test_list_shows_names_and_explains_options(siftrec):
-    assert all(name in siftrec("list")[1] for name in ("lightgcn", "drop_rate=0.2", "ml-1m", "own"))
+    assert all(
+        name in siftrec("list")[1] for name in ("lightgcn", "drop_rate=0.05", "ml-1m", "own")
+    )
     assert "bpr.learning_rate=0.003\n      Adam's step size. Tuned" in siftrec("list", "bpr")[1]
 
 

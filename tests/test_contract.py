@@ -4,19 +4,15 @@ import pytest
 import torch
 
 import siftrec
-from siftrec.core.model import Learned
-from siftrec.methods import METHODS
-from siftrec.models import MODELS
 from siftrec.testing import check_contract
 
-LEARNED = [name for name in MODELS.names() if issubclass(MODELS.find(name), Learned)]
-IMPOSSIBLE = {("cdae", "pld"), ("cdae", "bod"), ("cdae", "sgdl"), ("neumf", "bod")}
-PAIRS = [(m, t) for m in LEARNED for t in METHODS.names() if (m, t) not in IMPOSSIBLE]
+from helpers import IMPOSSIBLE_PAIRS, TRAINABLE_PAIRS
+
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NO_GPU)])
-@pytest.mark.parametrize(("model", "method"), PAIRS)
+@pytest.mark.parametrize(("model", "method"), TRAINABLE_PAIRS)
 def test_a_learned_model_finds_the_groups(model, method, device):
     check_contract(model, method, device=device)
 
@@ -33,7 +29,7 @@ def test_a_list_for_everyone_keeps_the_contract_but_cannot_find_the_groups(model
         check_contract(model)
 
 
-@pytest.mark.parametrize(("model", "method"), sorted(IMPOSSIBLE))
+@pytest.mark.parametrize(("model", "method"), sorted(IMPOSSIBLE_PAIRS))
 def test_an_impossible_pair_says_why(model, method):
     with pytest.raises(siftrec.SiftrecError, match=f"{method} cannot train {model}: it "):
         check_contract(model, method)

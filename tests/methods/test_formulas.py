@@ -68,7 +68,7 @@ def test_tce_drops_ever_more_positives_and_never_a_negative(step, drop_rate, exp
 def test_tces_default_ramp_ends_with_the_warmup():
     method = method_on(ONE_USER, Fixed(ONE_USER, [0], batch_size=2), "tce", planned_epochs=10)
     method.run.step = 2 * 4 - 1
-    assert method.rate == 0.2
+    assert method.rate == method.config.drop_rate
 
 
 def dcf(losses, **options):

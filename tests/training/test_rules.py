@@ -15,7 +15,7 @@ from helpers import method_on, spec
     [("loss", 0.66), ("trimmed", 0.4), ("trimmed-all", 0.2), ("own", 3.2 / 8), ("last", 7)],
 )
 def test_the_loss_rules(rule, expected):
-    method = method_on(planted().train, "gmf", ("tce", {"ramp_steps": 1}))
+    method = method_on(planted().train, "gmf", ("tce", {"ramp_steps": 1, "drop_rate": 0.2}))
     method.run.step = 1
     losses = torch.tensor([0.1, 0.2, 0.3, 0.4, 3.0, 0.1, 0.1, 0.2, 0.2, 2.0])
     labels = torch.tensor([1.0] * 5 + [0.0] * 5)

@@ -14,13 +14,10 @@ from siftrec.common.options import share_out
 from siftrec.data.options import DataOptions
 from siftrec.report.denoising.study import Reproduction
 from siftrec.report.study import Study
-from siftrec.study import denoising
 from siftrec.study.file import read_study_file
 from siftrec.study.folder import Folder
 from siftrec.study.manifest import Manifest
 from siftrec.study.options import ReproductionOptions, StudyOptions
-from siftrec.study.plan import Arm
-from siftrec.study.runner import run_study
 
 PAPERS: dict[str, type[Study]] = {"denoising": Reproduction}
 DEMO_DATA = {"noise": 0.3}
@@ -36,6 +33,10 @@ def bench(
     study file. With `out`, the study is written to that folder, and work found there is reused.
     `command` is what the report shows as the way to reproduce it.
     """
+    # Imported here, so that opening a study does not wait for PyTorch.
+    from siftrec.study.plan import Arm
+    from siftrec.study.runner import run_study
+
     command = command or _python_call("bench", [data], options)
     if isinstance(data, str | PathLike) and Path(data).suffix == ".toml":
         data, from_file = read_study_file(Path(data))
@@ -58,6 +59,8 @@ def reproduce(
     **options: Any,
 ) -> Study:
     """Run a paper's study, with our results beside its own. `data` is downloaded if not given."""
+    from siftrec.study import denoising
+
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
     narrowing = ReproductionOptions.parse(options)

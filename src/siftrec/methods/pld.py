@@ -34,7 +34,7 @@ class PLD(Method):
     class Config(Options):
         candidates: Annotated[int, Field(ge=1, le=100), Search(2, 10)] = 5
         """Rows drawn for each sample."""
-        temperature: Annotated[PositiveFloat, Search(0.02, 2, log=True)] = 0.1
+        temperature: Annotated[PositiveFloat, Search(0.02, 2, log=True)] = 1
         """The lower, the more surely the lowest loss is picked."""
 
     needs_rows = True

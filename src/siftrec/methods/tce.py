@@ -4,8 +4,9 @@ At step t, a batch of B samples drops its k positives with the largest loss:
 
     k = B − ⌊(1 − rate)·B⌋,    rate = drop_rate · min(1, t / (ramp_steps − 1))
 
-Departures: k is capped at the number of positives, and by default the ramp is the model's warm-up,
-so that it finishes on data of any size.
+Departures: k is capped at the number of positives. By default the ramp is the model's warm-up, so
+that it finishes on data of any size, and the rate is lower than the paper's 0.2, which with one
+negative a row drops four positives in ten.
 """
 
 from math import floor
@@ -23,7 +24,7 @@ class TCE(Method):
     """T-CE: each batch drops the positives with the largest loss."""
 
     class Config(Options):
-        drop_rate: Annotated[float, Field(ge=0, lt=1), Search(0.01, 0.3, log=True)] = 0.2
+        drop_rate: Annotated[float, Field(ge=0, lt=1), Search(0.01, 0.3, log=True)] = 0.05
         """The share of the whole batch that is dropped, negatives counted."""
         ramp_steps: PositiveInt | None = None
         """Steps over which the rate rises from 0. By default, the model's warm-up."""

@@ -32,13 +32,13 @@ class UDT(Method):
     """UDT: users with a high loss count less, and so do each user's high-loss positives."""
 
     class Config(Options):
-        easy_temperature: Annotated[PositiveFloat, Search(0.05, 5, log=True)] = 0.2
+        easy_temperature: Annotated[PositiveFloat, Search(0.05, 5, log=True)] = 1
         """The softmax's temperature for the user with the lowest loss."""
-        hard_temperature: Annotated[PositiveFloat, Search(0.05, 5, log=True)] = 0.5
+        hard_temperature: Annotated[PositiveFloat, Search(0.05, 5, log=True)] = 2
         """And for the user with the highest."""
         easy_weight: PositiveFloat = 0.5
         """The weight of the user with the lowest loss."""
-        hard_weight: Annotated[NonNegativeFloat, Search(0, 0.5)] = 0
+        hard_weight: Annotated[NonNegativeFloat, Search(0, 0.5)] = 0.25
         """And of the user with the highest."""
 
     row_losses: Tensor
