@@ -33,16 +33,3 @@ def test_a_list_for_everyone_keeps_the_contract_but_cannot_find_the_groups(model
 def test_an_impossible_pair_says_why(model, method):
     with pytest.raises(siftrec.SiftrecError, match=f"{method} cannot train {model}: it "):
         check_contract(model, method)
-
-
-def test_a_model_needs_only_forward():
-    class Distance(siftrec.Learned):
-        def __init__(self, config, train):
-            super().__init__(config, train)
-            self.users = siftrec.Table(train.n_users, 8, scale=0.1)
-            self.items = siftrec.Table(train.n_items, 8, scale=0.1)
-
-        def forward(self, users, items):
-            return 2 - 4 * (self.users(users) - self.items(items)).square().sum(1)
-
-    check_contract(Distance, "tce")

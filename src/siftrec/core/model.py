@@ -115,8 +115,16 @@ class Learned(Model):
         spans = [slice(start, start + pairs) for start in range(0, n_items, pairs)]
 
         def rank(users: Tensor) -> Tensor:
-            groups = users.to(self.device).split(max(pairs // n_items, 1))
-            return torch.cat([torch.cat([score(g, span) for span in spans], 1) for g in groups])
+            scores, size = (
+                torch.empty(len(users), n_items, device=self.device),
+                pairs // n_items or 1,
+            )
+            for group, rows in zip(
+                users.to(self.device).split(size), scores.split(size), strict=True
+            ):
+                for span in spans:
+                    rows[:, span] = score(group, span)
+            return scores
 
         return rank
 

@@ -62,7 +62,7 @@ class UDT(Method):
     def loss(self, batch: Batch) -> Tensor:
         losses = sample_losses(self.run.model, batch)
         measured = losses.detach()
-        self.row_losses[batch.rows] = measured
+        self.row_losses.put_(batch.rows, measured)
         self.user_losses.index_add_(0, batch.users, measured)
         self.user_samples.index_add_(0, batch.users, torch.ones_like(measured))
         if self.run.epoch < UNWEIGHTED_EPOCHS:
@@ -73,7 +73,7 @@ class UDT(Method):
             shares = self.shares(measured[positive], users) * self.user_samples[users] / 2
             within_user = torch.ones_like(measured).index_copy_(0, positive, shares)
         else:
-            within_user = self.row_weights[batch.rows]
+            within_user = self.row_weights.take(batch.rows)
         return losses.dot(within_user * self.user_weights.index_select(0, batch.users)) / batch.size
 
     def end_epoch(self) -> None:

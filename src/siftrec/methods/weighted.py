@@ -36,7 +36,7 @@ class RowWeighted(Method):
         raise NotImplementedError
 
     def loss(self, batch: Batch) -> Tensor:
-        return sample_losses(self.run.model, batch).dot(self.weights[batch.rows]) / batch.size
+        return sample_losses(self.run.model, batch).dot(self.weights.take(batch.rows)) / batch.size
 
 
 class Weighted(RowWeighted):

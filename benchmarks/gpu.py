@@ -1,6 +1,6 @@
 """An epoch and a ranking on a GPU, beside GMF written in plain PyTorch with a DataLoader.
 
-python benchmarks/cuda.py DATA
+python benchmarks/gpu.py DATA
 """
 
 import sys
