@@ -14,7 +14,9 @@ from siftrec.training.recipe import Recipe
 
 LEARNED = [name for name in MODELS.names() if issubclass(MODELS.find(name), Learned)]
 IMPOSSIBLE_PAIRS = {("cdae", "pld"), ("cdae", "bod"), ("cdae", "sgdl"), ("neumf", "bod")}
-TRAINABLE_PAIRS = [(m, t) for m in LEARNED for t in METHODS.names() if (m, t) not in IMPOSSIBLE_PAIRS]
+TRAINABLE_PAIRS = [
+    (m, t) for m in LEARNED for t in METHODS.names() if (m, t) not in IMPOSSIBLE_PAIRS
+]
 
 
 def rows_of(lists, n_items, **columns):

@@ -56,12 +56,12 @@ def check_contract(
     is excused from finding the groups.
     """
     classes, parts = (MODELS.find(model), METHODS.find(method)), planted().under("strict")
+    training, quick = TrainingOptions.parse(options), {}
     if issubclass(classes[0], Learned):
         batch = 32 if classes[0].unit == "users" else 256
-        quick = {"learning_rate": 0.01, "batch_size": batch, "planned_epochs": 12, "patience": 4}
-        options["settings"] = {classes[0].name: quick} | options.get("settings", {})
-    training = TrainingOptions.parse(options)
-    recipe = Recipe.of(*classes, Settings(training.settings, classes))
+        values = {"learning_rate": 0.01, "batch_size": batch, "planned_epochs": 12, "patience": 4}
+        quick = {f"{classes[0].name}.{option}": value for option, value in values.items()}
+    recipe = Recipe.of(*classes, Settings(quick | training.settings, classes))
     recipe.check(parts.train)
     trained = train(recipe, parts.train, training, validation=Validation.of(parts))
     trained.choose("ndcg")

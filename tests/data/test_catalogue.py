@@ -11,7 +11,8 @@ from threading import Thread
 import pytest
 
 from siftrec.common.errors import SiftrecError
-from siftrec.data.catalogue import CACHE_VARIABLE, DATASETS, MIRROR_VARIABLE
+from siftrec.common.files import CACHE_VARIABLE
+from siftrec.data.catalogue import DATASETS, MIRROR_VARIABLE
 from siftrec.data.loading import load
 
 ARCHIVE = "/ml-100k/ml-100k.zip"

@@ -264,6 +264,7 @@ def test_any_columns_can_be_read(tmp_path):
         ("plan,user\nfree,u1\n", ["u1"]),
         ("u1\nuser\nu2\n", ["u1", "user", "u2"]),
         ("17\n", ["17"]),
+        ("sep=,\nuser,plan\nu1,free\nu2,paid\n", ["u1", "u2"]),
     ],
 )
 def test_a_list_of_ids(content, expected, tmp_path):

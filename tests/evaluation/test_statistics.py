@@ -4,7 +4,8 @@ from scipy.stats import ttest_1samp
 
 from siftrec.evaluation.statistics import Estimate, holm
 
-USERS, BASE = 1000, 0.2
+USERS, BASE, REPEATS = 1000, 0.2, 600
+TOLERATED = 0.05 + 2 * np.sqrt(0.05 * 0.95 / REPEATS)
 
 
 def differences(rng, seeds, seed_noise, gain=0.0):
@@ -22,10 +23,10 @@ def differences(rng, seeds, seed_noise, gain=0.0):
 @pytest.mark.parametrize("seeds", [2, 3, 5])
 @pytest.mark.parametrize("seed_noise", [0, 0.02, 0.2])
 def test_intervals_cover_so_equal_methods_are_seldom_called_different(seeds, seed_noise):
-    rng, repeats = np.random.default_rng(0), 600
-    estimates = [Estimate.of(differences(rng, seeds, seed_noise)) for _ in range(repeats)]
+    rng = np.random.default_rng(0)
+    estimates = [Estimate.of(differences(rng, seeds, seed_noise)) for _ in range(REPEATS)]
     missed = np.mean([abs(estimate.mean) > estimate.margin() for estimate in estimates])
-    assert missed <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / repeats)
+    assert missed <= TOLERATED
     assert missed > 0.025 or seed_noise < 0.2
 
 
@@ -35,12 +36,16 @@ def test_a_test_over_users_alone_would_fail_that_simulation():
     assert np.mean(np.array(p_values) < 0.05) > 0.1
 
 
-def test_a_gain_of_a_tenth_is_found_and_covered():
-    rng = np.random.default_rng(0)
-    estimates = [Estimate.of(differences(rng, 3, 0.005, gain=0.1)) for _ in range(200)]
-    intervals = np.array([estimate.interval() for estimate in estimates])
-    assert np.mean([estimate.p_value() < 0.05 for estimate in estimates]) > 0.9
-    assert np.mean((intervals[:, 0] < 0.1 * BASE) & (intervals[:, 1] > 0.1 * BASE)) > 0.93
+def test_a_gain_of_a_tenth_is_covered_and_is_found_among_equal_methods():
+    rng, covered, claims = np.random.default_rng(0), [], []
+    for _ in range(REPEATS):
+        family = [Estimate.of(differences(rng, 5, 0.02, gain)) for gain in (0.1, 0, 0)]
+        low, high = family[0].interval()
+        covered.append(low < 0.1 * BASE < high)
+        claims.append(holm([estimate.p_value() for estimate in family]) < 0.05)
+    assert np.mean(covered) > 0.93
+    assert np.mean(claims, axis=0)[0] > 0.8
+    assert np.any(np.array(claims)[:, 1:], axis=1).mean() <= TOLERATED
 
 
 def test_the_detectable_gain_is_found_about_four_times_in_five():

@@ -179,13 +179,13 @@ def test_decap_asks_its_frozen_copy_about_each_batch():
 
 @pytest.mark.parametrize(("step", "expected"), [(0, 0.5), (10**6, 0.7311)])
 def test_pld_picks_by_softmax_once_warmed_up(step, expected):
-    rows = rows_of([[0, 1]], 3)
-    model = Fixed(rows, costing([0.2, 0.7], [1]), negatives=3000, batch_size=10**5)
+    rows = rows_of([[0, 1]] * 3000, 3)
+    model = Fixed(rows, costing([0.2, 0.7], [1]), negatives=3, batch_size=10**5)
     method = method_on(rows, model, ("pld", {"candidates": 2, "temperature": 0.5}))
     method.run.step = step
     (batch,) = method.batches()
     assert (batch.items[batch.labels == 1] == 0).float().mean() == pytest.approx(expected, abs=0.02)
-    assert batch.items[batch.labels == 0].tolist() == [2] * 6000
+    assert batch.items[batch.labels == 0].tolist() == [2] * 3 * 6000
 
 
 def test_pld_draws_users_evenly_and_repeats_a_row_only_when_it_must():

@@ -6,7 +6,9 @@ import pytest
 
 import siftrec
 from siftrec.common.errors import SiftrecError
-from siftrec.study import tasks
+from siftrec.core.component import Spec
+from siftrec.methods.tce import TCE
+from siftrec.study import plan, tasks
 from siftrec.testing import planted
 
 from helpers import rows_of
@@ -59,7 +61,7 @@ def test_replacing_the_test_rows_changes_no_choice():
     parts = {name: getattr(split, name).resized(161, 121) for name in ("train", "valid")}
     ids = {"user_ids": pd.RangeIndex(161).to_numpy(), "item_ids": pd.RangeIndex(121).to_numpy()}
     options = {"models": "gmf,cdae,lightgcn", "rules": "ndcg,recall,loss,trimmed,clean-ndcg"}
-    options |= {"epochs": None, "tune": 2}
+    options |= {"methods": "tce,udt", "epochs": None, "tune": 2}
     options["settings"] = {name: {"planned_epochs": 2} for name in ("gmf", "cdae", "lightgcn")}
     first = bench(**options).results
     second = bench(replace(split, test=other, **parts, **ids), **options).results
@@ -110,6 +112,17 @@ def test_a_control_has_its_methods_loss_and_batch_size():
     assert shared["deca"] == shared["deca-control"] == ("pointwise", 99)
 
 
+def test_the_order_of_methods_changes_no_comparison():
+    class Gentle(TCE):
+        @classmethod
+        def control(cls, config):
+            return Spec.of(TCE)
+
+    for methods in ([Gentle, "tce"], ["tce", Gentle]):
+        pairs = bench(methods=methods, epochs=1).comparisons[["method", "baseline_method"]]
+        assert pairs.to_numpy().tolist() == [["tce", "erm"], ["gentle", "tce"]]
+
+
 def test_verdicts_find_a_method_that_harms_and_not_one_that_does_nothing():
     class Backwards(siftrec.Method):
         def objective(self, losses, labels):
@@ -140,6 +153,9 @@ def test_the_default_grid_has_the_yardsticks():
         ({"settings": ["gmf.dim=0"]}, "gmf.dim cannot be '0'"),
         ({"settings": ["bpr.dim=8"]}, "not among those being run"),
         ({"settings": ["dim=8"]}, "looks like gmf.dim=64"),
+        ({"settings": ["ndcg/gmf.dim=8"]}, "must name a model with epochs and a method"),
+        ({"models": "ease", "methods": "tce", "settings": ["tce.drop_rte=0"]}, "'drop_rate'?"),
+        ({"eval_every": 2, "eval_steps": 5}, "not both"),
         ({"seed": 2}, "Did you mean 'seeds'?"),
         ({"k": 0}, "k cannot be 0"),
         ({"clean": "rating > 1"}, "split already"),
@@ -164,7 +180,9 @@ def test_a_folder_reuses_only_work_that_is_unchanged(tmp_path, monkeypatch):
     for change in ({"epochs": 2}, {"k": 7}, {"protocol": "published"}, {"settings": {}}):
         bench(out=tmp_path, **change)
     bench(other_data, out=tmp_path)
-    assert len(trainings) == 7
+    monkeypatch.setattr(plan, "_code_fingerprint", lambda: "edited")
+    bench(out=tmp_path)
+    assert len(trainings) == 8
 
 
 @pytest.mark.usefixtures("no_report")

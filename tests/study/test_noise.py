@@ -3,6 +3,7 @@ import pytest
 
 import siftrec
 from siftrec.common.errors import SiftrecError
+from siftrec.evaluation.holdout import Holdout
 from siftrec.methods import METHODS
 from siftrec.study.noise import with_noise
 from siftrec.testing import planted
@@ -11,7 +12,7 @@ from siftrec.testing import planted
 @pytest.mark.parametrize("rate", [0, 0.2, 0.6])
 def test_injected_pairs_make_up_the_rate_and_leave_the_targets_alone(rate):
     split = planted()
-    noisy = with_noise(split, rate)
+    noisy = with_noise(split, rate, 0.6)
     for before, after in ((split.train, noisy.train), (split.valid, noisy.valid)):
         is_old = after.within(before)
         assert (is_old.sum(), 1 - is_old.mean()) == (len(before), pytest.approx(rate, abs=0.002))
@@ -21,9 +22,24 @@ def test_injected_pairs_make_up_the_rate_and_leave_the_targets_alone(rate):
     assert np.array_equal(noisy.under("strict").test.pairs, split.test.pairs)
 
 
+def test_every_rate_has_the_same_candidates_and_the_pairs_of_the_lower_ones():
+    low, high = (with_noise(planted(), rate, 0.6) for rate in (0.2, 0.6))
+    assert low.train.within(high.train).all()
+    masked = [Holdout.of_test(split.under("strict")).seen.pairs for split in (low, high)]
+    assert np.array_equal(*masked)
+
+
+def test_the_advice_is_never_a_method_that_reads_injected_labels():
+    log = siftrec.simulate(users=150, items=100, interactions=3000, noise=0)
+    options = {"epochs": 10, "seeds": 1, "jobs": 1, "settings": {"gmf.learning_rate": 0.02}}
+    study = siftrec.bench(log, models="gmf", methods="clean-only", noise=0.5, **options)
+    assert study.results.set_index("method")["validation"].idxmax() == "clean-only"
+    assert study.views[0].choice.competitor.method == "erm"
+
+
 def test_more_noise_than_there_is_room_for_is_refused():
     with pytest.raises(SiftrecError, match="too few unused pairs"):
-        with_noise(planted(), 0.9)
+        with_noise(planted(), 0.9, 0.9)
 
 
 def test_a_sweep_is_one_study_with_one_chart(tmp_path):

@@ -73,6 +73,11 @@ def test_other_data_is_refused():
         siftrec.reproduce("denoising", "clicks.csv")
 
 
+def test_so_is_a_model_that_the_paper_lacks(stand_ins):
+    with pytest.raises(SiftrecError, match="Choose from: gmf, neumf, cdae, lightgcn"):
+        siftrec.reproduce("denoising", stand_ins / "ml100k", models="popularity")
+
+
 def test_the_shipped_means_are_those_of_the_published_logs(real_data):
     logs = pd.read_csv(real_data / "published_runs.csv")
     for (dataset, model, method), runs in logs.groupby(["dataset", "backbone", "method"]):

@@ -21,7 +21,7 @@ def test_every_competitor_gets_the_same_budget_and_keeps_its_best_trial():
     competitors = tuned(6, settings={"gmf.dim": 8})
     assert [len(c.trials) for c in competitors.values()] == [6, 6, 6, 0]
     tce = competitors["gmf", "tce"]
-    assert tce.trials[0]["values"] == {"gmf.learning_rate": 0.001, "tce.drop_rate": 0.2}
+    assert tce.trials[0]["values"] == {"gmf.learning_rate": 0.001, "tce.drop_rate": 0.05}
     best = max(tce.trials, key=lambda trial: trial["score"] or 0)
     assert best["score"] > tce.trials[0]["score"]
     assert (best["values"] | {"gmf.dim": 8}).items() <= tce.options.items()

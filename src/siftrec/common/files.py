@@ -7,10 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from platformdirs import user_cache_path
+
 from siftrec.common.errors import SiftrecError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+CACHE_VARIABLE = "SIFTREC_CACHE"
 
 
 @contextmanager
@@ -65,3 +69,7 @@ def for_spreadsheet(frame: "pd.DataFrame") -> "pd.DataFrame":
         if kind.kind in "OU":
             safe.isetitem(place, safe.iloc[:, place].map(inert))
     return safe
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("siftrec")).expanduser()

@@ -92,18 +92,21 @@ class Settings:
     """
 
     def __init__(self, values: Mapping[str, Any], components: Iterable[type[Component]]) -> None:
-        names = [cls.name for cls in components]
+        classes = {cls.name: cls for cls in components}
         self.values: dict[str, dict[str, Any]] = {}
         for key, value in values.items():
             scope, dot, option = key.partition(".")
             if not dot:
                 raise SiftrecError(f"A setting looks like gmf.dim=64, not {key}={value}.")
-            for name in scope.split("/", 1):
-                if name not in names:
+            *_, owner = names = scope.split("/", 1)
+            for name in names:
+                if name not in classes:
                     raise SiftrecError(
                         f"The setting {key} is for {name!r}, which is not among those "
-                        f"being run: {', '.join(names)}."
+                        f"being run: {', '.join(classes)}."
                     )
+            if option not in (options := classes[owner].Config.model_fields):
+                raise unknown(f"{owner} option", option, options)
             self.values.setdefault(scope, {})[option] = value
 
     def spec(self, cls: type[Kind], partner: type[Component] | None = None) -> Spec[Kind]:

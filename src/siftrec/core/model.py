@@ -87,6 +87,11 @@ class Learned(Model):
     scores_per_row: ClassVar[int] = 200
     """How many scores take half as long to rank as one row takes to train on."""
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if not issubclass(cls.Config, Learned.Config):
+            raise TypeError(f"{cls.__name__}.Config must be a subclass of Learned.Config.")
+
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         """The logit of each pair."""
         raise NotImplementedError

@@ -7,9 +7,9 @@ from zipfile import ZipFile
 
 from siftrec.common.console import note, progress_bars
 from siftrec.common.errors import SiftrecError, unknown
-from siftrec.common.files import replacing
+from siftrec.common.files import CACHE_VARIABLE, cache_folder, replacing
 
-CACHE_VARIABLE, MIRROR_VARIABLE = "SIFTREC_CACHE", "SIFTREC_MIRROR"
+MIRROR_VARIABLE = "SIFTREC_MIRROR"
 TIMEOUT_SECONDS = 30
 
 
@@ -118,12 +118,11 @@ DATASETS = {
 
 def fetch(name: str) -> Path:
     """The data set's file or folder in the cache, downloaded first if it is missing or damaged."""
-    import pooch
 
     if name not in DATASETS:
         raise unknown("data set", name, DATASETS)
     dataset = DATASETS[name]
-    folder = Path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("siftrec")).expanduser() / name
+    folder = cache_folder() / name
     mirror = os.environ.get(MIRROR_VARIABLE)
     address = f"{mirror.rstrip('/')}/{name}/" if mirror else dataset.address
     note(f"{name}: {dataset.description}.\nTerms: {dataset.terms}\nCite: {dataset.citation}")

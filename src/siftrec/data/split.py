@@ -23,6 +23,7 @@ class Parts:
     """Noisy rows too. The targets are those that `test.clean` does not rule out."""
     serves_popular: bool
     """Whether a user with no training row is given the most popular items."""
+    hidden: Interactions | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +48,32 @@ class Split:
     notes: tuple[str, ...] = ()
     """How the data was read: the columns used, and every row dropped or merged."""
     files: tuple[Path, ...] = ()
+    hidden: Interactions | None = None
+    """Pairs that are left out of test lists, as those of train and validation are."""
 
     def under(self, protocol: Protocol) -> Parts:
         """`strict` drops targets that cannot be hit; `published` counts them, as the paper does."""
         if protocol == "published":
-            return Parts(self.train, self.valid, self.test, serves_popular=False)
+            return Parts(
+                self.train, self.valid, self.test, serves_popular=False, hidden=self.hidden
+            )
         known = self.train.union(self.valid)
         size = int(known.users.max()) + 1, int(known.items.max()) + 1
         valid = self.valid.take(~self.valid.within(self.train))
         test = self.test.take(~self.test.within(known)).distinct()
-        return Parts(self.train.resized(*size), valid.resized(*size), test, serves_popular=True)
+        return Parts(
+            self.train.resized(*size),
+            valid.resized(*size),
+            test,
+            serves_popular=True,
+            hidden=self.hidden,
+        )
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of every row, which changes whenever a result could."""
         digest = sha256()
-        for part in (self.train, self.valid, self.test):
+        for part in filter(None, (self.train, self.valid, self.test, self.hidden)):
             for name in ROW_FIELDS:
                 if (column := getattr(part, name)) is not None:
                     digest.update(f"{name} {len(column)}".encode())

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -26,7 +26,8 @@ class Holdout:
     @classmethod
     def of_test(cls, parts: Parts) -> Self:
         """Every test row, the noisy ones too."""
-        seen = parts.train.union(parts.valid).resized(parts.test.n_users, parts.train.n_items)
+        seen = reduce(Interactions.union, filter(None, (parts.train, parts.valid, parts.hidden)))
+        seen = seen.resized(parts.test.n_users, parts.train.n_items)
         return cls(parts.test, seen, parts.train if parts.serves_popular else None)
 
     @cached_property

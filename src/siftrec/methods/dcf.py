@@ -7,7 +7,7 @@ seldom kept a second chance. In epoch τ of E, counted from 1, for a row kept d 
     score  = mean damped loss − caution · (τ + caution · ln(2τ)/τ²) / (d + 1 − caution)
 
 The positives that T-CE's rate would drop are those with the highest scores. The worst `relabel` of
-them are trained on as negatives instead.
+them are trained on as negatives instead; under a pairwise loss, as reversed triples.
 
 Departures from the released code, which never flips a label and keeps its history by place in the
 shuffled epoch: labels are flipped, and history belongs to the training row.

@@ -6,10 +6,11 @@ During the model's warm-up the pick is uniform.
 
 The paper is written for BPR. With a pointwise loss, ℓ is the row's cross-entropy, and the row and
 the negative become two labelled samples. Drawing users uniformly changes results by itself, so the
-control does that too, with one candidate.
+control does that too, with one candidate. The only penalty is the model's own.
 """
 
 from collections.abc import Iterator
+from math import ceil
 from typing import Annotated
 
 import numpy as np
@@ -44,26 +45,30 @@ class PLD(Method):
         return Spec.of(cls, candidates=1, temperature=1) if config.candidates > 1 else None
 
     def batches(self) -> Iterator[Batch]:
-        run, model, rng = self.run, self.run.model, self.run.random("batches")
-        train, pairwise = run.train, model.config.loss == "pairwise"
+        model, train, rng = self.run.model, self.run.train, self.run.random("batches")
         eligible = np.flatnonzero((train.user_counts > 0) & (train.user_counts < train.n_items))
-        users = rng.choice(eligible, len(train) * model.config.negatives * bool(len(eligible)))
+        if not len(eligible):
+            return
+        config, pairwise = model.config, model.config.loss == "pairwise"
+        repeats, n_negatives = (config.negatives, 1) if pairwise else (1, config.negatives)
+        users = rng.choice(eligible, len(train) * repeats)
         draws = rng.random((len(users), self.config.candidates))
-        arrays = (
-            users,
-            _candidate_rows(users, train.offsets, draws),
-            unseen_items(users, train, rng),
-        )
-        size = model.config.batch_size if pairwise else max(model.config.batch_size // 2, 1)
-        pieces = [torch.from_numpy(array).to(model.device).split(size) for array in arrays]
+        negatives = unseen_items(users.repeat(n_negatives), train, rng).reshape(-1, n_negatives)
+        arrays = users, _candidate_rows(users, train.offsets, draws), negatives
+        slots = ceil(config.batch_size / (1 if pairwise else 1 + n_negatives))
+        pieces = [torch.from_numpy(array).to(model.device).split(slots) for array in arrays]
         self.items = torch.from_numpy(train.items).to(model.device)
-        for users, candidates, negatives in zip(*pieces, strict=True) if len(eligible) else ():
-            against = negatives if pairwise else None
-            batch = self.positives(users, self.pick(users, candidates, against), against)
-            if not pairwise:
-                unliked = Batch(users, negatives, torch.full_like(users, -1), 1 - batch.labels)
-                batch = Batch.joined([batch, unliked])
-            yield batch
+        for piece in zip(*pieces, strict=True):
+            yield self.batch(*piece)
+
+    def batch(self, users: Tensor, candidates: Tensor, negatives: Tensor) -> Batch:
+        items, owners = negatives.flatten(), users.repeat_interleave(negatives.shape[1])
+        if self.run.model.config.loss == "pairwise":
+            return self.positives(users, self.pick(users, candidates, items), items)
+        unliked = Batch(owners, items, torch.full_like(items, -1), torch.zeros_like(items).float())
+        return Batch.joined(
+            [self.positives(users, self.pick(users, candidates, None), None), unliked]
+        )
 
     def pick(self, users: Tensor, candidates: Tensor, negatives: Tensor | None) -> Tensor:
         count = candidates.shape[1]

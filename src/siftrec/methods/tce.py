@@ -6,7 +6,7 @@ At step t, a batch of B samples drops its k positives with the largest loss:
 
 Departures: k is capped at the number of positives. By default the ramp is the model's warm-up, so
 that it finishes on data of any size, and the rate is lower than the paper's 0.2, which with one
-negative a row drops four positives in ten.
+negative a row drops four positives in ten. Under a pairwise loss, every triple is a positive.
 """
 
 from math import floor

@@ -9,8 +9,8 @@ from siftrec.study.manifest import DatasetRecord, Manifest
 
 UNKNOWN_DATA = "DATA"
 DATA_FLAGS = {f"--{name.replace('_', '-')}" for name in DataOptions.model_fields}
-SCHEDULE = {"epochs": None, "eval_every": None, "eval_steps": None}
-"""The study's options that change what training gives, with their defaults."""
+SCHEDULE = ("epochs", "eval_every", "eval_steps")
+"""The study's options that change what training gives."""
 
 
 def fit_command(view: View) -> str:
@@ -19,8 +19,10 @@ def fit_command(view: View) -> str:
     if chosen.has_epochs:
         words += ["--method", chosen.trained_by or chosen.method]
         words += ["--rule", view.rule] * (view.rule != DEFAULT_RULE)
-        for name, default in SCHEDULE.items():
-            if (value := manifest.options.get(name, default)) != default:
+        for name, value in manifest.options.get("settings", {}).items():
+            words += ["--set", setting(name, value)] * name.startswith(f"{view.rule}.")
+        for name in SCHEDULE:
+            if value := manifest.options.get(name):
                 words += [f"--{name.replace('_', '-')}", str(value)]
     for name in chosen.changed:
         if chosen.options[name] is not None:

@@ -45,8 +45,10 @@ class View:
 
     @cached_property
     def choice(self) -> Side:
-        """What to ship."""
-        return best_on_validation(self.sides) or self.sides[0]
+        """What to ship. The labels of injected noise would not be there to read."""
+        has_labels = self.dataset.injected_noise is None
+        usable = [side for side in self.sides if has_labels or not side.competitor.reads_labels]
+        return best_on_validation(usable) or self.sides[0]
 
     @property
     def chosen(self) -> pd.Series:

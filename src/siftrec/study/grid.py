@@ -10,6 +10,7 @@ from siftrec.models import MODELS
 from siftrec.study.options import StudyOptions
 from siftrec.training.recipe import Recipe, workable, yardsticks_for
 from siftrec.training.rules import RULES, Rule
+from siftrec.training.tuning import search_space
 
 DEFAULT_MODELS = ("gmf", "bpr")
 
@@ -60,13 +61,20 @@ def expand(options: StudyOptions, parts: Parts) -> Grid:
 
 
 def _enter(competitors: list[Competitor], recipe: Recipe, settings: Settings) -> None:
-    """Add the recipe, after its control, unless they are there already."""
+    """Add the recipe, after its control, unless it is there already."""
     entry = Competitor(recipe, recipe.method.name)
-    entries = [entry]
+    if any((other.model, other.method) == (entry.model, entry.method) for other in competitors):
+        return
     if control := recipe.control():
         usual = Recipe.of(control.model.cls, control.method.cls, settings)
-        is_usual = control.options() == usual.options()
-        name = control.method.name if is_usual else f"{entry.method}-control"
-        entries = [Competitor(control, name), replace(entry, control=name)]
-    present = {(competitor.model, competitor.method) for competitor in competitors}
-    competitors.extend(e for e in entries if (e.model, e.method) not in present)
+        is_usual = (control.options(), search_space(control)) == (
+            usual.options(),
+            search_space(usual),
+        )
+        if is_usual and control.method.cls is not recipe.method.cls:
+            entry = replace(entry, control=usual.method.name)
+            _enter(competitors, usual, settings)
+        else:
+            entry = replace(entry, control=f"{entry.method}-control")
+            competitors.append(Competitor(control, f"{entry.method}-control"))
+    competitors.append(entry)

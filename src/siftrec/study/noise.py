@@ -11,31 +11,35 @@ from siftrec.data.interactions import Interactions
 from siftrec.data.split import Split
 
 
-def with_noise(split: Split, rate: float) -> Split:
+def with_noise(split: Split, rate: float, highest: float) -> Split:
     """The split with random pairs added, until they are `rate` of train and of validation.
 
-    Users get them in proportion to their rows. None is a pair of any part, so the test targets are
-    the same at every rate.
+    The pairs are some of those for the sweep's `highest` rate. None of those is in any part, and
+    all are hidden from test lists, so every rate has the same targets and candidates.
     """
-    known = split.under("strict").train
+    n_items = split.under("strict").train.n_items
     taken = split.train.union(split.valid).union(split.test)
-    taken = taken.take(taken.items < known.n_items).resized(taken.n_users, known.n_items)
-    parts = {}
+    taken = taken.take(taken.items < n_items)
+    noisy, pools = [], []
     for name, part in (("train", split.train), ("valid", split.valid)):
-        rng, count = stream("injected noise", name), round(len(part) * rate / (1 - rate))
-        noisy = part
         if part.clean is None:
-            noisy = replace(part, clean=np.ones(len(part), bool))
-        while missing := len(part) + count - len(noisy):
-            has_room = np.flatnonzero(taken.user_counts[part.users] < taken.n_items)
+            part = replace(part, clean=np.ones(len(part), bool))
+        rng, pool = stream("injected noise", name), part.take(np.arange(0))
+        while missing := _count(part, highest) - len(pool):
+            taken = taken.resized(taken.n_users, n_items)
+            has_room = np.flatnonzero(taken.user_counts[part.users] < n_items)
             if not len(has_room):
-                raise SiftrecError(f"{split.name} has too few unused pairs for {rate:.0%} noise.")
-            false = _false_rows(part.take(np.sort(rng.choice(has_room, missing))), taken, rng)
-            noisy = noisy.union(false)
-            taken = taken.union(false).resized(taken.n_users, taken.n_items)
-        parts[name] = noisy
-    name = f"{split.name} + {rate * 100:g}% noise"
-    return replace(split, name=name, train=parts["train"], valid=parts["valid"])
+                raise SiftrecError(f"{split.name} has too few unused pairs for that much noise.")
+            false = _false_rows(part.take(rng.choice(has_room, missing)), taken, rng)
+            pool, taken = pool.union(false), taken.union(false)
+        noisy.append(part.union(pool.take(rng.permutation(len(pool)) < _count(part, rate))))
+        pools.append(pool)
+    name, hidden = f"{split.name} + {rate * 100:g}% noise", pools[0].union(pools[1])
+    return replace(split, name=name, train=noisy[0], valid=noisy[1], hidden=hidden)
+
+
+def _count(part: Interactions, rate: float) -> int:
+    return round(len(part) * rate / (1 - rate))
 
 
 def _false_rows(like: Interactions, taken: Interactions, rng: np.random.Generator) -> Interactions:

@@ -24,7 +24,7 @@ class StudyOptions(TrainingOptions):
         ("ndcg",), min_length=1
     )
     """The ways to choose an epoch. All are scored on the same runs."""
-    seeds: int = Field(3, ge=1, le=1000)
+    seeds: int = Field(5, ge=1, le=1000)
     """Runs of each model and method, from different random starts."""
     k: Cutoffs = (5, 20)
     """The lengths of list to score. Verdicts use NDCG at the largest."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import cache
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -38,10 +40,9 @@ class Arm:
 
 class Plan:
     def __init__(self, arm: Arm, folder: Folder) -> None:
-        split, options = (
-            arm.split if arm.noise is None else with_noise(arm.split, arm.noise),
-            arm.options,
-        )
+        split, options = arm.split, arm.options
+        if arm.noise is not None:
+            split = with_noise(split, arm.noise, max(options.noise))
         self.arm, self.split, self.options, self.folder = arm, split, options, folder
         self.parts = split.under(options.protocol)
         self.grid = expand(options, self.parts)
@@ -134,7 +135,7 @@ class Plan:
         schedule = options.epochs, options.eval_every, options.eval_steps, options.device
         return self.folder.file_for(
             suffix,
-            version("siftrec"),
+            _code_fingerprint(),
             self.split.fingerprint,
             options.protocol,
             self._identity(recipe.model),
@@ -164,3 +165,13 @@ class Plan:
         with replacing(path) as draft:
             pd.DataFrame(targets).to_parquet(draft)
         return path
+
+
+@cache
+def _code_fingerprint() -> str:
+    """Of all that decides a run's result. A version number would miss edits to a checkout."""
+    digest, root = sha256(version("torch").encode()), Path(__file__).parents[1]
+    for package in ("common", "evaluation", "core", "models", "methods", "training", "study"):
+        for file in sorted((root / package).rglob("*.py")):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()

@@ -1,8 +1,8 @@
 """How long to train, and where."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from siftrec.common.options import Flag, Options, Several
 
@@ -29,6 +29,12 @@ class TrainingOptions(Options):
     tune: Annotated[NonNegativeInt, Flag("--tune", metavar="TRIALS")] = 0
     """Search each competitor's options on validation data, with this many trials for each."""
     device: Device = "cpu"
+
+    @model_validator(mode="after")
+    def _has_one_interval(self) -> Self:
+        if self.eval_every and self.eval_steps:
+            raise ValueError("Give --eval-every or --eval-steps, not both")
+        return self
 
     @field_validator("settings", mode="before")
     @classmethod

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations, product
 from typing import Any, Self
 
 from siftrec.common import memory
@@ -46,8 +46,6 @@ class Recipe:
         model, method = self.model, self.method
         if obstacle := model.cls.obstacle(model.config, train):
             raise SiftrecError(f"{model.name} cannot run: {obstacle}.")
-        if not self.has_epochs and method.cls is not ERM:
-            raise SiftrecError(f"{method.name} cannot train {model.name}, which has no epochs.")
         if obstacle := method.cls.obstacle(model, train):
             raise SiftrecError(f"{method.name} cannot train {model.name}: {obstacle}.")
         size = f"{train.n_users:,} users and {train.n_items:,} items"
@@ -72,10 +70,20 @@ def workable(
     train: Interactions,
 ) -> tuple[list[Recipe], list[str]]:
     """The pairs of a model and a method that can work on these rows, and why the others cannot."""
-    recipes, skipped = [], []
-    pairs = (
-        (m, method if issubclass(m, Learned) else ERM) for m, method in product(models, methods)
-    )
+    learned = [model for model in models if issubclass(model, Learned)]
+    paired = {
+        f"{a.name}/{b.name}" for pair in product(learned, methods) for a, b in permutations(pair)
+    }
+    for scope in settings.values:
+        if "/" in scope and scope not in paired:
+            raise SiftrecError(
+                f"The setting for {scope} must name a model with epochs and a method."
+            )
+    recipes = []
+    skipped = [
+        f"{m.name} has no model with epochs to train." for m in methods if not (learned or m is ERM)
+    ]
+    pairs = ((m, method if m in learned else ERM) for m, method in product(models, methods))
     for model, method in dict.fromkeys(pairs):
         recipe = Recipe.of(model, method, settings)
         try:

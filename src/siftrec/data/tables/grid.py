@@ -42,7 +42,9 @@ def named_header(sample: Sequence[Row], wanted: Sequence[Column]) -> int | None:
         return None
     # In a list of ids, one name is too little to turn the single words above it into a title.
     above = sample[: scores.index(best)]
-    is_data = best == 1 and any(row and row[0] and " " not in row[0] for row in above)
+    width = sum(map(bool, sample[len(above)]))
+    firsts = [row[0] for row in above if sum(map(bool, row)) >= width]
+    is_data = best == 1 and any(cell and " " not in cell for cell in firsts)
     return None if is_data else len(above)
 
 

@@ -28,7 +28,8 @@ def paper_figures(study: Results) -> Section | None:
     charts += _chart("figure-3", "Figure 3: NeuMF on adressa.", _loss_beside(neumf, "recall@20"))
     about = (
         "Lines are means over seeds, and bands span the seeds. A point is the median epoch that "
-        "the paper's rule chose. The loss is the one that the rule reads."
+        "the paper's rule chose. The loss is the one that the rule reads. On large data, test "
+        "curves are those of a fixed sample of users."
     )
     return Section("The paper's figures", about=about, charts=charts) if charts else None
 

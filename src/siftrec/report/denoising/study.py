@@ -18,6 +18,10 @@ from siftrec.report.wording import CHANGE, SCORE
 from siftrec.study.manifest import BY_STEPS, SHORT
 from siftrec.study.results import Results
 
+LARGE_BATCHES = (
+    "CDAE, DeCA and DeCAp take about 200 steps or fewer in an epoch, so their rows contrast little."
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reproduction(Study):
@@ -37,23 +41,22 @@ class Reproduction(Study):
 
     def discussion(self) -> Section:
         short = self.experiments[SHORT]
-        caption = "A budget of 10 epochs against the full one"
+        caption = f"A budget of {short.manifest.options['epochs']} epochs against the full one"
         tables = [_contrast(SHORT, caption, {"Full": self, "Short": short})]
         if by_steps := self.experiments.get(BY_STEPS):
             steps = by_steps.manifest.options["eval_steps"]
             caption = f"Within that budget, choosing every {steps} steps against once an epoch"
             tables.append(_contrast(BY_STEPS, caption, {"By epoch": short, "By steps": by_steps}))
-        about = "Test NDCG@20 at the epoch that the paper's rule chose, and at the best one."
+            tables[-1] = replace(tables[-1], note=LARGE_BATCHES)
+        about = "Test NDCG@20 at the epoch that the paper's rule chose, and that choice's regret."
         return Section("The paper's discussion", about=about, tables=tables)
 
 
 def _contrast(name: str, caption: str, studies: dict[str, Results]) -> Table:
-    keys, sides, columns = ["dataset", "model", "method"], [], []
+    keys, sides = ["dataset", "model", "method"], []
     for heading, study in studies.items():
-        chosen = as_selected(study.results).groupby(keys, sort=False)["ndcg@20"].mean()
-        best = study.curves.groupby([*keys, "seed"])["ndcg@20"].max().groupby(keys).mean()
-        sides += [chosen.rename(heading), best.rename(f"{heading}, best")]
-        columns.append(Column(heading, heading, SCORE))
+        means = as_selected(study.results).groupby(keys, sort=False)[["ndcg@20", "regret"]].mean()
+        sides.append(means.set_axis([heading, f"{heading}: regret"], axis=1))
     frame = pd.concat(sides, axis=1, join="inner").reset_index()
     usual, changed = studies
     frame = frame.assign(
@@ -62,7 +65,6 @@ def _contrast(name: str, caption: str, studies: dict[str, Results]) -> Table:
         change=frame[changed] / frame[usual] - 1,
     )
     names = [Column("dataset", "Data"), Column("model", "Model"), Column("method", "Method")]
-    bests = [Column(f"{h}, best", f"{h}, best", SCORE, in_terminal=False) for h in studies]
-    return Table(
-        name, caption, frame, [*names, *columns, Column("change", "Change", CHANGE), *bests]
-    )
+    scores = [*(Column(h, h, SCORE) for h in studies), Column("change", "Change", CHANGE)]
+    regrets = [Column(f"{h}: regret", f"{h}: regret", ".1%", in_terminal=False) for h in studies]
+    return Table(name, caption, frame, [*names, *scores, *regrets])

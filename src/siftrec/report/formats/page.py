@@ -1,20 +1,16 @@
 """Sections as one HTML file that needs no network, and as a fragment for a notebook."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import jinja2
-import pooch
 import vl_convert
 from markupsafe import Markup
 
-from siftrec.common.files import replacing
-from siftrec.data.catalogue import CACHE_VARIABLE
+from siftrec.common.files import cache_folder, replacing
 from siftrec.report.section import Chart, Section
 from siftrec.report.wording import printable
 
@@ -43,8 +39,7 @@ def fragment(sections: Sequence[Section]) -> str:
 @cache
 def _vega() -> str:
     """The chart library's script. Bundling it takes longer than a small report, so it is kept."""
-    folder = Path(os.environ.get(CACHE_VARIABLE) or pooch.os_cache("siftrec")).expanduser()
-    kept = folder / f"vega-{version('vl-convert-python')}.js"
+    kept = cache_folder() / f"vega-{version('vl-convert-python')}.js"
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")
     script = vl_convert.javascript_bundle()  # type: ignore[call-arg]

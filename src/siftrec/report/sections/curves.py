@@ -45,7 +45,8 @@ def curves(view: View) -> Section | None:
     return Section(
         "Training curves",
         about="Training and the rules never see these scores. Lines are means over the seeds still "
-        "running, and bands span those seeds. A mark is the median epoch that a rule chose.",
+        "running, and bands span those seeds. A mark is the median epoch that a rule chose. "
+        "On large data, the scores are those of a fixed sample of users.",
         charts=charts,
     )
 

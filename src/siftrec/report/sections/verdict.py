@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from siftrec.report.study import Study
 
 TONES: tuple[Tone, ...] = ("better", "worse", "no evidence")
+ENOUGH_SEEDS, NOTABLE_GAIN = 5, 0.1
 SPELLED_OUT = 3
 """With more comparisons of methods than this, those with the same verdict share a sentence."""
 
@@ -124,13 +125,16 @@ def _span(values: Iterable[float], style: str) -> str:
 
 
 def _doubts(view: View) -> Iterator[Claim]:
-    dataset, advice = view.dataset, "Use --seeds 3 or more."
+    dataset, advice = view.dataset, f"Use --seeds {ENOUGH_SEEDS} or more."
     seeds = [len(side.values) for side in view.sides if side.competitor.has_epochs]
     fewest = min([*seeds, *view.verdicts("control")["seeds"]], default=0)
     if fewest == 1:
         yield Claim(f"With one seed, seed noise is unmeasured. {advice}", "warning")
     if fewest == 2:
         yield Claim(f"With two seeds, the intervals are very wide. {advice}", "warning")
+    open_questions = view.comparisons.query("verdict == 'no evidence' and rule == @view.rule")
+    if 2 < fewest < ENOUGH_SEEDS and (open_questions["detectable_change"] > NOTABLE_GAIN).any():
+        yield Claim(f"With {fewest} seeds, even a large gain can be missed. {advice}", "warning")
     if not view.means["is_yardstick"].any():
         text = "No simple yardstick was run, and one may do better. Add ease or itemknn to --model."
         yield Claim(text, "warning")
