@@ -27,7 +27,7 @@ def stand_ins(tmp_path_factory):
 @pytest.fixture(scope="module")
 def reproduced(stand_ins, tmp_path_factory):
     out, data = tmp_path_factory.mktemp("study"), (stand_ins / "ml100k", stand_ins / "adressa")
-    options = {"models": "gmf,neumf", "methods": "erm,rce", "seeds": 1, "epochs": 2, "jobs": 1}
+    options = {"models": "gmf,neumf,ease", "methods": "rce", "seeds": 1, "epochs": 2, "jobs": 1}
     return siftrec.reproduce("denoising", *data, out=out, **options), out
 
 
@@ -73,8 +73,8 @@ def test_other_data_is_refused():
         siftrec.reproduce("denoising", "clicks.csv")
 
 
-def test_so_is_a_model_that_the_paper_lacks(stand_ins):
-    with pytest.raises(SiftrecError, match="Choose from: gmf, neumf, cdae, lightgcn"):
+def test_so_is_a_study_with_none_of_the_papers_models(stand_ins):
+    with pytest.raises(SiftrecError, match="paper's: gmf, neumf, cdae, lightgcn"):
         siftrec.reproduce("denoising", stand_ins / "ml100k", models="popularity")
 
 

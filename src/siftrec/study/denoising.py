@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from siftrec.common.errors import SiftrecError, unknown
+from siftrec.common.errors import SiftrecError
 from siftrec.common.options import share_out
 from siftrec.data.loading import load
 from siftrec.data.options import DataOptions
+from siftrec.methods import METHODS
+from siftrec.models import MODELS
 from siftrec.study.file import read_study_file
 from siftrec.study.manifest import BY_STEPS, SHORT, Manifest
 from siftrec.study.options import ReproductionOptions, StudyOptions
@@ -54,11 +56,10 @@ def _arm(name: str, source: Any, narrowing: ReproductionOptions) -> Arm:
     (catalogued,), values = read_study_file(PRESETS[name])
     data_options, preset = share_out(values, DataOptions, StudyOptions)
     options = preset.model_copy(update=narrowing.model_dump(exclude_unset=True, exclude_none=True))
-    for kind in ("models", "methods"):
-        for wanted in getattr(options, kind):
-            if wanted not in getattr(preset, kind):
-                raise unknown(f"{kind[:-1]} of the paper", str(wanted), getattr(preset, kind))
-    names = {*options.models, *options.methods}
+    running = [*MODELS.find_all(options.models), *METHODS.find_all(options.methods)]
+    names = {cls.name for cls in running}
+    if names.isdisjoint(preset.models):
+        raise SiftrecError(f"--model must have one of the paper's: {', '.join(preset.models)}.")
     settings = {
         key: value
         for key, value in preset.settings.items()

@@ -41,9 +41,9 @@ class ReproductionOptions(Options):
     """What may differ from a paper's study."""
 
     models: Annotated[Several[Any], Flag("--model", metavar="NAME,...")] = ()
-    """Only these models."""
+    """These models, instead of the paper's."""
     methods: Annotated[Several[Any], Flag("--method", metavar="NAME,...")] = ()
-    """Only these methods."""
+    """These methods, instead of the paper's."""
     seeds: PositiveInt | None = None
     """Runs of each, instead of the paper's number."""
     epochs: PositiveInt | None = None
