@@ -213,6 +213,25 @@ def test_a_study_file_finds_its_data_beside_it(tmp_path):
     assert (study.ks, study.manifest.datasets[0].competitors[0].options) == ([4], {"ease.l2": 7})
 
 
+def test_a_setting_overrides_only_its_namesake_in_a_study_file(tmp_path):
+    siftrec.simulate(users=60, items=40, interactions=900).to_csv(tmp_path / "log.csv")
+    lines = 'data = "log.csv"', "[settings]", "ease.l2 = 7", "itemknn.neighbours = 3"
+    (tmp_path / "study.toml").write_text("\n".join(lines))
+    study = siftrec.bench(
+        tmp_path / "study.toml", models="ease,itemknn", settings=["itemknn.neighbours=5"]
+    )
+    ease, itemknn = (each.options for each in study.manifest.datasets[0].competitors)
+    assert (ease["ease.l2"], itemknn["itemknn.neighbours"]) == (7, 5)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"), [((), "at least one data set"), (["a.csv", "b.toml"], "study file alone")]
+)
+def test_a_list_of_data_sets_that_cannot_be_a_study_is_refused(data, message):
+    with pytest.raises(SiftrecError, match=message):
+        siftrec.bench(data)
+
+
 @pytest.mark.parametrize(("protocol", "ndcg"), [("strict", 0.0984), ("published", 0.0611)])
 def test_popularity_on_ml100k(real_data, protocol, ndcg):
     study = siftrec.bench(real_data / "ml100k", models="popularity", protocol=protocol)

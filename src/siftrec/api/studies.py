@@ -9,9 +9,10 @@ from typing import Any
 
 from siftrec.api.data import as_split, load, simulate
 from siftrec.common.console import note
-from siftrec.common.errors import unknown
+from siftrec.common.errors import SiftrecError, unknown
 from siftrec.common.options import share_out
 from siftrec.data.options import DataOptions
+from siftrec.data.split import Split
 from siftrec.report.denoising.study import Reproduction
 from siftrec.report.study import Study
 from siftrec.study.file import read_study_file
@@ -38,16 +39,12 @@ def bench(
     from siftrec.study.runner import run_study
 
     command = command or _python_call("bench", [data], options)
-    if isinstance(data, str | PathLike) and Path(data).suffix == ".toml":
-        data, from_file = read_study_file(Path(data))
-        options = from_file | options
+    if _is_study_file(data):
+        data, from_file = read_study_file(Path(data).expanduser())
+        options = from_file | options | {"settings": _settings(from_file) | _settings(options)}
     data_options, study_options = share_out(options, DataOptions, StudyOptions)
-    if isinstance(data, Mapping):
-        splits = [replace(as_split(each, data_options), name=name) for name, each in data.items()]
-    else:
-        splits = [as_split(d, data_options) for d in (data if isinstance(data, list) else [data])]
     rates = study_options.noise or [None]
-    arms = [Arm(split, study_options, rate) for split in splits for rate in rates]
+    arms = [Arm(s, study_options, rate) for s in _splits(data, data_options) for rate in rates]
     return _run(lambda folder: run_study(arms, folder, Manifest(command=command)), out)
 
 
@@ -84,6 +81,25 @@ def report(folder: str | PathLike) -> Study:
     study = load_study(folder)
     study.write(Path(folder).expanduser())
     return study
+
+
+def _is_study_file(data: Any) -> bool:
+    return isinstance(data, str | PathLike) and Path(data).suffix == ".toml"
+
+
+def _settings(options: dict[str, Any]) -> dict[str, Any]:
+    return StudyOptions.parse({"settings": options.get("settings", {})}).settings
+
+
+def _splits(data: Any, options: DataOptions) -> list[Split]:
+    sources = data if isinstance(data, list | tuple | Mapping) else [data]
+    if not sources:
+        raise SiftrecError("Give at least one data set.")
+    if isinstance(sources, Mapping):
+        return [replace(as_split(each, options), name=name) for name, each in sources.items()]
+    if any(map(_is_study_file, sources)):
+        raise SiftrecError("Give a study file alone, and list every data set in its `data`.")
+    return [as_split(each, options) for each in sources]
 
 
 def _run(work: Callable[[Path], None], out: str | PathLike | None) -> Study:
