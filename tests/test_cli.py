@@ -82,3 +82,13 @@ def test_list_shows_names_and_explains_options(siftrec):
 def test_help_imports_nothing_heavy():
     script = "import sys, siftrec.cli.main; print({'torch', 'numpy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_an_interrupted_study_says_how_to_go_on(siftrec, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("siftrec.study.workers._attempt", interrupt)
+    status, _, notes = siftrec("bench", "log.csv", "--model", "ease", "--out", "study")
+    assert status == 130
+    assert notes.endswith("repeat the command to go on.\n")

@@ -2,6 +2,8 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,7 +24,9 @@ Out = Annotated[Path, typer.Option(help="The folder for results and the report."
 
 def demo(out: Out = Path("runs/demo")) -> None:
     """Run a small study on simulated data, offline."""
-    _present(siftrec.demo(out), out)
+    with _resumable():
+        study = siftrec.demo(out)
+    _present(study, out)
 
 
 @with_flags(study=StudyOptions, data=DataOptions)
@@ -34,7 +38,9 @@ def bench(
     **options: Any,
 ) -> None:
     """Compare models, methods and rules. Repeating a command reuses its finished runs."""
-    _present(siftrec.bench(data if data[1:] else data[0], out, _as_typed(), **options), out)
+    with _resumable():
+        study = siftrec.bench(data if data[1:] else data[0], out, _as_typed(), **options)
+    _present(study, out)
 
 
 @with_flags(narrowing=ReproductionOptions)
@@ -48,7 +54,9 @@ def reproduce(
     **options: Any,
 ) -> None:
     """Run a paper's study, and write its tables and figures with our results beside its own."""
-    _present(siftrec.reproduce(paper, *data or (), out=out, command=_as_typed(), **options), out)
+    with _resumable():
+        study = siftrec.reproduce(paper, *data or (), out=out, command=_as_typed(), **options)
+    _present(study, out)
 
 
 def report(
@@ -58,6 +66,15 @@ def report(
     from siftrec.api.studies import report
 
     _present(report(folder), folder)
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        note("Stopped. Finished runs are kept: repeat the command to go on.")
+        raise
 
 
 def _as_typed() -> str:
