@@ -138,3 +138,9 @@ def test_suspects_find_planted_noise(log, split, options):
     assert suspects["suspicion"].is_monotonic_decreasing
     assert suspects.attrs["auc"] == pytest.approx(measured)
     assert measured > suspects.attrs["unpopularity_auc"] > 0.5
+
+
+def test_ids_are_found_with_the_padding_that_loading_removes(fitted):
+    model = fitted("ease")
+    padded = model.recommend("u1  ", history=[" i2"], allowed=["i3 ", "i4\t", "i5 "])
+    assert_frame_equal(padded, model.recommend("u1", history=["i2"], allowed=["i3", "i4", "i5"]))

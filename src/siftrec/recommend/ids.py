@@ -14,7 +14,7 @@ from siftrec.common.console import note
 from siftrec.data.interactions import Indices
 from siftrec.data.tables.columns import Column
 from siftrec.data.tables.ids import id_cells
-from siftrec.data.tables.reading import read_table
+from siftrec.data.tables.reading import PADDING, read_table
 from siftrec.data.wording import counted, listed
 from siftrec.recommend.options import IdFileOptions
 
@@ -63,14 +63,18 @@ def given_ids(source: Any, column: Column, options: IdFileOptions | None = None)
         ids = (
             [*source] if isinstance(source, Iterable) and not isinstance(source, str) else [source]
         )
-    # pandas turns integers into floats as soon as one is missing.
-    ids = [
-        int(value) if isinstance(value, float) and value.is_integer() else value for value in ids
-    ]
+    ids = list(map(_as_in_a_log, ids))
     distinct = list({str(value): value for value in ids}.values())
     if repeats := len(ids) - len(distinct):
         note(f"Merged {counted(repeats, f'repeated {column.role}')}.")
     return distinct
+
+
+def _as_in_a_log(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip(PADDING)
+    # pandas turns integers into floats as soon as one is missing.
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _read(source: Any, column: Column, options: IdFileOptions) -> list[Any]:
