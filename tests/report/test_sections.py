@@ -9,6 +9,7 @@ from siftrec.report.sections.noise import noise
 from siftrec.report.sections.order import order
 from siftrec.report.sections.scores import scores
 from siftrec.report.sections.verdict import verdict
+from siftrec.report.shipping import fit_command
 
 
 def said(section):
@@ -84,6 +85,21 @@ def test_the_fit_command_repeats_the_data_and_the_changed_options(invent, comman
         f"siftrec fit {data} --model gmf --method tce --epochs 8 --set tce.drop_rate=0.3 "
         "--out model.siftrec"
     ]
+
+
+def test_each_rate_of_a_noise_sweep_has_its_own_data_in_the_fit_command(invent):
+    study = invent(datasets=["a0", "a4", "b0", "b4"], command="siftrec bench a.csv b.csv --out x")
+    for dataset in study.manifest.datasets:
+        dataset.source = dataset.name[0]
+    files = [fit_command(view).split()[2] for view in study.views]
+    assert files == ["a.csv", "a.csv", "b.csv", "b.csv"]
+
+
+def test_the_rates_of_a_noise_sweep_are_not_called_data_sets(invent):
+    study = invent(datasets=["a0", "a4"])
+    assert "2 of 2 data sets" in verdict(study).headline
+    study.manifest.datasets[1].source = "a0"
+    assert "2 of 2 noise rates" in verdict(study).headline
 
 
 def test_failures_are_listed_even_where_nothing_finished(invent):

@@ -51,6 +51,7 @@ def _data_arguments(manifest: Manifest, dataset: DatasetRecord) -> list[str]:
         holds_value = "=" in word or (len(word) > 2 and not word.startswith("--"))
         given = [word] if holds_value else [word, next(words, "")]
         flags += given * (word.partition("=")[0] in DATA_FLAGS)
-    if len(sources) != len(manifest.datasets) or sources[0].endswith(".toml"):
+    names = list(dict.fromkeys(each.source for each in manifest.datasets))
+    if len(sources) != len(names) or sources[0].endswith(".toml"):
         return [UNKNOWN_DATA, *flags]
-    return [sources[[d.name for d in manifest.datasets].index(dataset.name)], *flags]
+    return [sources[names.index(dataset.source)], *flags]

@@ -37,9 +37,11 @@ def _overall(views: list[View]) -> str:
     if len(views) < 2:
         return ""
     name, wins = Counter(view.chosen["label"] for view in views).most_common(1)[0]
+    sources = {view.dataset.source for view in views}
+    noun = {len(views): "data set", 1: "noise rate"}.get(len(sources), "setting")
     if wins <= len(views) / 2:
-        return "The best choice depends on the data set"
-    return f"Best choice on {wins} of {len(views)} data sets: {name}"
+        return f"The best choice depends on the {noun}"
+    return f"Best choice on {wins} of {len(views)} {noun}s: {name}"
 
 
 @for_each_dataset
@@ -48,7 +50,8 @@ def _verdict(view: View) -> Section:
     reason = "It leads on validation data" if len(view.sides) > 1 else "Nothing else was scored"
     claims = [*_methods(view), *_yardstick(view), *_doubts(view)]
     command = fit_command(view)
-    place = f", with your data in place of {UNKNOWN_DATA}" * (command.split()[2] == UNKNOWN_DATA)
+    is_unknown = command.split()[2] == UNKNOWN_DATA
+    place = f", with your data and its flags in place of {UNKNOWN_DATA}" * is_unknown
     is_marked = LABELS_MARK in "".join([name, *(claim.text for claim in claims)])
     return Section(
         "Verdict",
