@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -59,6 +60,7 @@ def test_a_diverging_run_is_reported_and_sets_the_status(siftrec):
         ("bench log.csv --clean dwell>1e9 --out study", "is empty"),
         ("bench log.csv --rule clean-ndcg --out study", "needs --clean"),
         ("bench log.csv --out .", "holds the input"),
+        ("bench log.csv --out log.csv/study", "not a folder"),
         ("simulate --out log.csv", "exists"),
         ("report .", "not a study's folder"),
         ("reproduce denoizing --out study", "Did you mean 'denoising'?"),
@@ -77,6 +79,10 @@ def test_list_shows_names_and_explains_options(siftrec):
         name in siftrec("list")[1] for name in ("lightgcn", "drop_rate=0.05", "ml-1m", "own")
     )
     assert "bpr.learning_rate=0.003\n      Adam's step size. Tuned" in siftrec("list", "bpr")[1]
+
+
+def test_version(siftrec):
+    assert siftrec("--version")[:2] == (0, f"{version('siftrec')}\n")
 
 
 def test_help_imports_nothing_heavy():

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 import pytest
 
+import siftrec
 from siftrec.common.errors import SiftrecError
 from siftrec.data.audit import audit, summary
 from siftrec.data.loading import load
@@ -132,3 +133,11 @@ def test_an_exported_split_loads_again(log, rows_of, tmp_path):
 def test_a_folder_that_is_no_split_is_refused(files, options, message, folder):
     with pytest.raises(SiftrecError, match=message):
         load(folder(files), DataOptions(**options))
+
+
+def test_an_id_that_stands_for_anonymous_visitors_is_named():
+    log = siftrec.simulate(users=300, items=600, interactions=3000)
+    assert "dominant-user" not in {finding["kind"] for finding in siftrec.inspect(log)["findings"]}
+    log.loc[::3, "user"] = "NULL"
+    findings = {finding["kind"]: finding for finding in siftrec.inspect(log)["findings"]}
+    assert "'NULL'" in findings["dominant-user"]["message"]

@@ -4,6 +4,8 @@ import atexit
 import gc
 import os
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -27,6 +29,21 @@ for command in (fitting.fit, serving.recommend, serving.similar, serving.embeddi
 for command in (serving.suspects, fitting.score, fitting.export_split):
     app.command()(command)
 app.command("list")(listing.list_all)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(version("siftrec"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

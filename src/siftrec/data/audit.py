@@ -10,7 +10,7 @@ from siftrec.common.randomness import stream
 from siftrec.data.interactions import Interactions
 from siftrec.data.split import Protocol, Split
 from siftrec.data.strategies import ENOUGH_TEST_USERS
-from siftrec.data.wording import counted
+from siftrec.data.wording import counted, quoted
 
 Level = Literal["warning", "info"]
 
@@ -20,6 +20,8 @@ NOTABLE_SHARE = 0.1
 CONCENTRATED = 0.3
 # So is this share of the validation rows moving to other items, beyond what chance would move.
 DRIFTED = 0.2
+# And one user, far more active than is usual, holding this share of the training rows.
+DOMINANT = 0.02
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ def audit(split: Split, protocol: Protocol = "strict") -> list[Finding]:
         *_cold_items(split, scored, protocol),
         *_noise(split),
         *_concentration(split.train),
+        *_dominant_user(split),
         *_drift(split.train, split.valid),
         *_strategy(split),
     ]
@@ -164,6 +167,17 @@ def _concentration(train: Interactions) -> Iterator[Finding]:
         message = f"The top 1% of items ({top:,}) hold {share:.1%} of the training rows."
         consequence = " Popularity will be hard to beat." if level == "warning" else ""
         yield Finding("concentration", level, message + consequence, top, share)
+
+
+def _dominant_user(split: Split) -> Iterator[Finding]:
+    counts = split.train.user_counts
+    count, usual = int(counts.max()), np.median(counts[counts > 0])
+    if (share := count / len(split.train)) >= DOMINANT and count >= 20 * usual:
+        message = (
+            f"One user, {quoted(split.user_ids[counts.argmax()])}, has {share:.1%} of the training "
+            "rows. If that id is a bot or stands for anonymous visitors, remove its rows."
+        )
+        yield Finding("dominant-user", "warning", message, count, share)
 
 
 def _drift(train: Interactions, valid: Interactions) -> Iterator[Finding]:

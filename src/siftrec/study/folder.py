@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from siftrec.common.errors import SiftrecError
-from siftrec.common.files import replacing
+from siftrec.common.files import check_new_folder, replacing
 from siftrec.study.manifest import FORMAT, Manifest
 
 MANIFEST = "manifest.json"
@@ -28,6 +28,7 @@ class Folder:
         elif self.path.is_file() or (self.path.exists() and any(self.path.iterdir())):
             raise SiftrecError(f"{self.path} exists and is not a study. Choose another --out.")
         else:
+            check_new_folder(self.path)
             self.write_manifest(Manifest())
 
     def file_for(self, suffix: str, *identity: Any) -> Path:

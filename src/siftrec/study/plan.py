@@ -171,7 +171,10 @@ class Plan:
 def _code_fingerprint() -> str:
     """Of all that decides a run's result. A version number would miss edits to a checkout."""
     digest, root = sha256(version("torch").encode()), Path(__file__).parents[1]
-    for package in ("common", "evaluation", "core", "models", "methods", "training", "study"):
-        for file in sorted((root / package).rglob("*.py")):
+    packages = (
+        f"{name}/**/*.py" for name in ("evaluation", "core", "models", "methods", "training")
+    )
+    for pattern in (*packages, "common/randomness.py", "data/split.py", "study/tasks.py"):
+        for file in sorted(root.glob(pattern)):
             digest.update(file.read_bytes())
     return digest.hexdigest()

@@ -24,10 +24,19 @@ def run_study(arms: Sequence[Arm], out: Path, about: Manifest, experiment: str =
     plans = [Plan(arm, folder) for arm in arms]
     for name, count in Counter(plan.split.name for plan in plans).items():
         if count > 1:
-            raise SiftrecError(f"Two data sets are called {name!r}. Rename one.")
+            raise SiftrecError(
+                f"Two data sets are called {name!r}. Rename one, or pass a dict by name."
+            )
     folder.claim(file for arm in arms for file in arm.split.files)
     if not experiment:
-        note("\n".join(dict.fromkeys(line for plan in plans for line in _introduction(plan))))
+        sources = {arm.split.name for arm in arms}
+        note(
+            "\n".join(
+                dict.fromkeys(
+                    line for plan in plans for line in _introduction(plan, len(sources) > 1)
+                )
+            )
+        )
     failures = run_all([t for plan in plans for t in plan.tuning.values()], options.jobs, "Tuning")
     runs = [task for plan in plans for task in plan.runs()]
     failures |= run_all(runs, options.jobs, f"Runs of {experiment}" if experiment else "Runs")
@@ -42,8 +51,9 @@ def run_study(arms: Sequence[Arm], out: Path, about: Manifest, experiment: str =
     folder.write_manifest(about.model_copy(update=facts))
 
 
-def _introduction(plan: Plan) -> Iterator[str]:
-    yield from plan.split.notes
+def _introduction(plan: Plan, is_one_of_several: bool) -> Iterator[str]:
+    for line in plan.split.notes:
+        yield f"{plan.arm.split.name}: " * is_one_of_several + line
     for finding in plan.findings:
         yield f"{plan.split.name}: {finding.level}: {finding.message}"
     for reason in plan.grid.skipped:
