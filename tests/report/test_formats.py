@@ -107,6 +107,6 @@ def test_the_terminal_reads_no_markup_and_copes_with_ascii(monkeypatch):
 def test_a_notebook_shows_the_verdict_and_scores_as_text(written):
     html = Study.open(written)._repr_html_()
     assert "Best choice" in html
-    assert html.count("<table>") == 1
+    assert html.count("<table>") == 2
     assert "&lt;img" in html
     assert "<img" not in html

@@ -244,3 +244,11 @@ def test_gmf_on_ml100k_is_near_the_published_logs(real_data):
     chosen = study.results.groupby("rule")["ndcg@20"].mean()
     best = study.curves.groupby("seed")["ndcg@20"].max().mean()
     assert [best, *chosen] == pytest.approx([0.0864, 0.0738, 0.0826], abs=0.005)
+
+
+def test_the_terminal_shows_the_score_under_each_rule(capsys):
+    study = bench(epochs=12, rules="ndcg,last")
+    study.show()
+    chosen, last = study.results["ndcg@20"]
+    assert chosen != last
+    assert f"gmf erm {chosen:.4f} {last:.4f}" in " ".join(capsys.readouterr().out.split())

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from siftrec.report.section import Section
-from siftrec.report.table import Column
+from siftrec.report.table import Column, Table
 from siftrec.report.view import PAIR, View, for_each_dataset
 from siftrec.report.wording import CHANGE, MISSING, SCORE, metric_name
 
@@ -30,4 +30,15 @@ def scores(view: View) -> Section:
     if frame["has_epochs"].any():
         columns.append(Column("epoch", "Epoch", ".1f", in_terminal=False))
         caption += f" at the epoch chosen by the rule {view.rule}"
-    return Section("Scores", tables=[view.table("scores", caption, frame, columns, note)])
+    table = view.table("scores", caption, frame, columns, note)
+    return Section("Scores", tables=[table, *_under_each_rule(view)])
+
+
+def _under_each_rule(view: View) -> list[Table]:
+    rules, runs = view.dataset.rules, view.own(view.study.results).query("has_epochs")
+    if len(rules) < 2 or runs.empty:
+        return []
+    means = runs.pivot_table(view.study.metric, "label", "rule").add_prefix("rule_")
+    frame = view.competitors.merge(means.reset_index())
+    columns = [Column(f"rule_{rule}", rule, SCORE) for rule in rules]
+    return [view.table("rules", f"Test {view.metric} under each rule", frame, columns)]
