@@ -75,6 +75,7 @@ def _enter(competitors: list[Competitor], recipe: Recipe, settings: Settings) ->
             entry = replace(entry, control=usual.method.name)
             _enter(competitors, usual, settings)
         else:
-            entry = replace(entry, control=f"{entry.method}-control")
-            competitors.append(Competitor(control, f"{entry.method}-control"))
+            name = f"{entry.method}-control"
+            entry = replace(entry, control=name)
+            competitors.append(Competitor(control, name))
     competitors.append(entry)

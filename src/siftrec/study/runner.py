@@ -29,14 +29,9 @@ def run_study(arms: Sequence[Arm], out: Path, about: Manifest, experiment: str =
             )
     folder.claim(file for arm in arms for file in arm.split.files)
     if not experiment:
-        sources = {arm.split.name for arm in arms}
-        note(
-            "\n".join(
-                dict.fromkeys(
-                    line for plan in plans for line in _introduction(plan, len(sources) > 1)
-                )
-            )
-        )
+        several = len({arm.split.name for arm in arms}) > 1
+        lines = (line for plan in plans for line in _introduction(plan, several))
+        note("\n".join(dict.fromkeys(lines)))
     failures = run_all([t for plan in plans for t in plan.tuning.values()], options.jobs, "Tuning")
     runs = [task for plan in plans for task in plan.runs()]
     failures |= run_all(runs, options.jobs, f"Runs of {experiment}" if experiment else "Runs")
