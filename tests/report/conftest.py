@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from siftrec.report.study import Study
-from siftrec.study.folder import Folder
+from siftrec.study.storage.folder import Folder
 
 invent_study = runpy.run_path(str(Path(__file__).with_name("invented.py")))["invent_study"]
 

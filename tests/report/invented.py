@@ -8,9 +8,9 @@ import pandas as pd
 from siftrec.common.randomness import stream
 from siftrec.evaluation.metrics import METRICS, mean_metrics
 from siftrec.report.study import Study
-from siftrec.study.folder import Folder
-from siftrec.study.manifest import CompetitorRecord, DatasetRecord, Manifest, RunRecord
-from siftrec.study.outcome import Outcome
+from siftrec.study.storage.folder import Folder
+from siftrec.study.storage.manifest import CompetitorRecord, DatasetRecord, Manifest, RunRecord
+from siftrec.study.storage.outcome import Outcome
 
 KS = [5, 20]
 GAINS = {"tce": 0.3, "rce": -0.3, "deca": 0.1, "clean-only": 0.2, "popularity": -0.7, "ease": 0.1}

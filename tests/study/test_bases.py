@@ -6,10 +6,10 @@ import pytest
 import siftrec
 from siftrec.core.run import Phase
 from siftrec.methods import METHODS
-from siftrec.study.manifest import Manifest
 from siftrec.study.options import StudyOptions
-from siftrec.study.plan import Arm
+from siftrec.study.planning.plan import Arm
 from siftrec.study.runner import run_study
+from siftrec.study.storage.manifest import Manifest
 from siftrec.testing import planted
 
 pytestmark = pytest.mark.usefixtures("no_report")

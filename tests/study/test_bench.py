@@ -8,7 +8,7 @@ import siftrec
 from siftrec.common.errors import SiftrecError
 from siftrec.core.component import Spec
 from siftrec.methods.tce import TCE
-from siftrec.study import plan, tasks
+from siftrec.study.planning import plan, tasks
 from siftrec.testing import planted
 
 from helpers import rows_of

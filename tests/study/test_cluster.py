@@ -19,7 +19,7 @@ distributed = pytest.importorskip("distributed")
 
 import dask  # noqa: E402
 
-from siftrec.study import cluster, relay  # noqa: E402
+from siftrec.study.execution import cluster, relay  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("no_report")
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

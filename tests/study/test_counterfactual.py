@@ -6,9 +6,9 @@ import pytest
 
 import siftrec
 from siftrec.data.catalogue import DATASETS
-from siftrec.study import reproducing
-from siftrec.study.counterfactual import PRESETS
 from siftrec.study.file import read_study_file
+from siftrec.study.papers import reproducing
+from siftrec.study.papers.counterfactual import PRESETS
 
 LOG = siftrec.simulate(reviews=True, users=200, items=150, interactions=2000, noise=0)
 QUICK = {"seeds": 1, "jobs": 1, "epochs": 6}

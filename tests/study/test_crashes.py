@@ -11,12 +11,13 @@ import pytest
 
 import siftrec
 from siftrec.common.errors import SiftrecError
-from siftrec.study import store, tasks
-from siftrec.study.folder import Folder
-from siftrec.study.manifest import Manifest
 from siftrec.study.options import StudyOptions
-from siftrec.study.plan import Arm
+from siftrec.study.planning import tasks
+from siftrec.study.planning.plan import Arm
 from siftrec.study.runner import run_study
+from siftrec.study.storage import store
+from siftrec.study.storage.folder import Folder
+from siftrec.study.storage.manifest import Manifest
 from siftrec.testing import planted
 from siftrec.training.loop import Loop
 

@@ -4,7 +4,7 @@ import pytest
 import siftrec
 from siftrec.common.errors import SiftrecError
 from siftrec.evaluation.holdout import Holdout
-from siftrec.study.noise import with_noise
+from siftrec.study.planning.noise import with_noise
 from siftrec.testing import planted
 
 from helpers import TRAINABLE_PAIRS

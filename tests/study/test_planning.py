@@ -7,11 +7,11 @@ import siftrec
 from siftrec.cli.main import main
 from siftrec.common.console import progress_bars
 from siftrec.common.errors import SiftrecError
-from siftrec.study import board, local
-from siftrec.study.estimates import Pace, bytes_for
+from siftrec.study.execution import board, local
+from siftrec.study.execution.estimates import Pace, bytes_for
 from siftrec.study.options import StudyOptions
-from siftrec.study.plan import Arm, Plan
-from siftrec.study.store import Store
+from siftrec.study.planning.plan import Arm, Plan
+from siftrec.study.storage.store import Store
 from siftrec.testing import planted
 from siftrec.training.isolation import check_device
 

@@ -4,10 +4,10 @@ import pytest
 import siftrec
 from siftrec.common.errors import SiftrecError
 from siftrec.report.denoising.paper import published
-from siftrec.study import denoising
 from siftrec.study.options import ReproductionOptions
-from siftrec.study.plan import Plan
-from siftrec.study.store import Store
+from siftrec.study.papers import denoising
+from siftrec.study.planning.plan import Plan
+from siftrec.study.storage.store import Store
 from siftrec.testing import planted
 
 

@@ -20,10 +20,10 @@ from siftrec.report.counterfactual.study import CounterfactualReproduction
 from siftrec.report.denoising.study import Reproduction
 from siftrec.report.study import Study
 from siftrec.study.file import read_study_file
-from siftrec.study.folder import Folder
-from siftrec.study.manifest import Manifest
 from siftrec.study.options import CounterfactualOptions, ReproductionOptions, StudyOptions
 from siftrec.study.session import session
+from siftrec.study.storage.folder import Folder
+from siftrec.study.storage.manifest import Manifest
 
 PAPERS: dict[str, type[Study]] = {
     "denoising": Reproduction,
@@ -63,7 +63,7 @@ def bench(
     result is a table of the runs, with their status, seconds left and bytes of memory.
     """
     # Imported here, so that opening a study does not wait for PyTorch.
-    from siftrec.study.plan import Arm
+    from siftrec.study.planning.plan import Arm
     from siftrec.study.runner import run_study
 
     command = command or _python_call("bench", [data], options)
@@ -88,7 +88,7 @@ def reproduce(
     paper: str, *data: str | PathLike, out: Out = None, command: str | None = None, **options: Any
 ) -> Study | pd.DataFrame:
     """Run a paper's study, with our results beside its own. `data` is downloaded if not given."""
-    from siftrec.study import counterfactual, denoising
+    from siftrec.study.papers import counterfactual, denoising
 
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
@@ -102,7 +102,7 @@ def reproduce(
 
 def demo(out: Out = None) -> Study:
     """A small study of simulated clicks, three in ten of them false, and of simulated reviews."""
-    from siftrec.study.plan import Arm
+    from siftrec.study.planning.plan import Arm
     from siftrec.study.runner import run_study
 
     arms = [
@@ -160,7 +160,7 @@ def _run(work: Callable[[Path], None], out: Out) -> Study | pd.DataFrame:
 
 
 def _summed_up(forecast: pd.DataFrame) -> pd.DataFrame:
-    from siftrec.study.estimates import wall_seconds
+    from siftrec.study.execution.estimates import wall_seconds
 
     left = forecast[forecast["status"] != "done"]
     note(f"{len(forecast) - len(left)} of {len(forecast)} are in the folder already.")

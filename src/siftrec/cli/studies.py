@@ -88,7 +88,7 @@ def _as_typed() -> str:
 
 def _present(study: "Study | DataFrame", folder: Path) -> None:
     from siftrec.report.study import Study
-    from siftrec.study.folder import Folder
+    from siftrec.study.storage.folder import Folder
 
     if not isinstance(study, Study):
         _print_forecast(study)

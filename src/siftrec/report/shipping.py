@@ -5,7 +5,7 @@ from typing import Any
 
 from siftrec.data.options import DataOptions
 from siftrec.report.view import DEFAULT_RULE, View
-from siftrec.study.manifest import DatasetRecord, Manifest
+from siftrec.study.storage.manifest import DatasetRecord, Manifest
 
 UNKNOWN_DATA = "DATA"
 DATA_FLAGS = {f"--{name.replace('_', '-')}" for name in DataOptions.model_fields}

@@ -12,8 +12,8 @@ from siftrec.report.section import Section
 from siftrec.report.table import Column, Table
 from siftrec.report.wording import LABELS_MARK, LABELS_NOTE, metric_name
 from siftrec.study.comparisons import Side, best_on_validation
-from siftrec.study.manifest import CompetitorRecord, DatasetRecord
 from siftrec.study.results import Results
+from siftrec.study.storage.manifest import CompetitorRecord, DatasetRecord
 
 if TYPE_CHECKING:
     from siftrec.report.study import Study

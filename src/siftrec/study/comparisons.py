@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from siftrec.evaluation.statistics import ALPHA, Estimate, holm
-from siftrec.study.manifest import CompetitorRecord
+from siftrec.study.storage.manifest import CompetitorRecord
 
 COLUMNS = (
     *("model", "method", "against", "baseline_model", "baseline_method", "seeds"),

@@ -11,11 +11,11 @@ from siftrec.data.audit import summary
 from siftrec.evaluation.metrics import auc
 from siftrec.methods.counterfactual import Counterfactual
 from siftrec.models import YARDSTICKS
-from siftrec.study.folder import Folder
-from siftrec.study.grid import Competitor
-from siftrec.study.manifest import CompetitorRecord, DatasetRecord, RunRecord
-from siftrec.study.plan import Plan
-from siftrec.study.store import OUTCOME, TARGETS, key_of
+from siftrec.study.planning.grid import Competitor
+from siftrec.study.planning.plan import Plan
+from siftrec.study.storage.folder import Folder
+from siftrec.study.storage.manifest import CompetitorRecord, DatasetRecord, RunRecord
+from siftrec.study.storage.store import OUTCOME, TARGETS, key_of
 
 
 def record(plan: Plan, folder: Folder, failures: dict[str, str]) -> DatasetRecord:

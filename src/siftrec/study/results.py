@@ -13,9 +13,9 @@ import pandas as pd
 from siftrec.common.errors import SiftrecError
 from siftrec.evaluation.metrics import METRICS, mean_metrics, user_metrics
 from siftrec.study.comparisons import Side, compare
-from siftrec.study.folder import Folder
-from siftrec.study.manifest import CompetitorRecord, DatasetRecord, Manifest, RunRecord
-from siftrec.study.outcome import UNREADABLE, Outcome
+from siftrec.study.storage.folder import Folder
+from siftrec.study.storage.manifest import CompetitorRecord, DatasetRecord, Manifest, RunRecord
+from siftrec.study.storage.outcome import UNREADABLE, Outcome
 
 RUN = ["dataset", "model", "method", "seed"]
 

@@ -10,17 +10,17 @@ from pathlib import Path
 
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
-from siftrec.study.folder import Folder
-from siftrec.study.forecast import forecast
-from siftrec.study.local import Machine
-from siftrec.study.manifest import Manifest
-from siftrec.study.plan import Arm, Plan
-from siftrec.study.pool import Site
+from siftrec.study.execution.forecast import forecast
+from siftrec.study.execution.local import Machine
+from siftrec.study.execution.pool import Site
+from siftrec.study.execution.workers import run_all
+from siftrec.study.planning.plan import Arm, Plan
+from siftrec.study.planning.tasks import Task
 from siftrec.study.record import record
 from siftrec.study.session import session
-from siftrec.study.store import Store
-from siftrec.study.tasks import Task
-from siftrec.study.workers import run_all
+from siftrec.study.storage.folder import Folder
+from siftrec.study.storage.manifest import Manifest
+from siftrec.study.storage.store import Store
 
 LIBRARIES = ("siftrec", "torch", "numpy", "scipy", "numba", "optuna")
 

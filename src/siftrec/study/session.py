@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from siftrec.common.errors import SiftrecError
-from siftrec.study.folder import Folder
+from siftrec.study.storage.folder import Folder
 
 if TYPE_CHECKING:
-    from siftrec.study.pool import Site
+    from siftrec.study.execution.pool import Site
 
 _current: ContextVar["Session"] = ContextVar("session")
 
@@ -32,7 +32,7 @@ class Session:
 
     def cluster(self, address: str) -> "Site":
         try:
-            from siftrec.study.cluster import Cluster
+            from siftrec.study.execution.cluster import Cluster
         except ModuleNotFoundError as error:
             raise SiftrecError(
                 f"--scheduler needs {error.name}. Install it with: pip install distributed"

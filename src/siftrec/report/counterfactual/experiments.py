@@ -11,7 +11,7 @@ from siftrec.report.section import Chart, Section
 from siftrec.report.sections.counterfactuals import generated
 from siftrec.report.table import Column, Table
 from siftrec.report.view import PAIR, View, for_each_dataset
-from siftrec.study.manifest import ABLATION, FULL
+from siftrec.study.storage.manifest import ABLATION, FULL
 
 ACCEPTED = Column("accepted", "Accepted", ".1%")
 SWEPT = {"kappa": "Threshold kappa", "mask": "Mask size K"}

@@ -12,8 +12,8 @@ from siftrec.report.section import Section
 from siftrec.report.study import Extra, Study
 from siftrec.report.table import Column, Table
 from siftrec.report.wording import CHANGE, SCORE
-from siftrec.study.manifest import BY_STEPS, SHORT
 from siftrec.study.results import Results
+from siftrec.study.storage.manifest import BY_STEPS, SHORT
 
 LARGE_BATCHES = (
     "CDAE, DeCA and DeCAp take about 200 steps or fewer in an epoch, so their rows contrast little."

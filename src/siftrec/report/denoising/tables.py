@@ -19,8 +19,8 @@ from siftrec.report.denoising.paper import (
 from siftrec.report.section import Section
 from siftrec.report.table import Column, Table
 from siftrec.report.wording import CHANGE, SCORE
-from siftrec.study.manifest import DatasetRecord
 from siftrec.study.results import Results
+from siftrec.study.storage.manifest import DatasetRecord
 
 TABLE_2_ROWS = [("erm", "loss"), ("erm", "trimmed")] + [(m, usual_rule(m)) for m in [*METHODS][1:]]
 NOT_RUN = "not run"

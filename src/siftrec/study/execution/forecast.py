@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from siftrec.study.estimates import Pace, bytes_for
-from siftrec.study.plan import Plan
-from siftrec.study.pool import Site
-from siftrec.study.store import CHECKPOINT, Store
-from siftrec.study.tasks import Task, TuningTask
-from siftrec.study.workers import to_do
+from siftrec.study.execution.estimates import Pace, bytes_for
+from siftrec.study.execution.pool import Site
+from siftrec.study.execution.workers import to_do
+from siftrec.study.planning.plan import Plan
+from siftrec.study.planning.tasks import Task, TuningTask
+from siftrec.study.storage.store import CHECKPOINT, Store
 
 
 def forecast(plans: Sequence[Plan], site: Site, store: Store, experiment: str) -> dict[str, Any]:

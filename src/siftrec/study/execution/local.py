@@ -11,11 +11,11 @@ import loky
 import numpy as np
 
 from siftrec.common import memory
-from siftrec.study.estimates import WORKER_MEMORY, bytes_for, guessed_seconds
-from siftrec.study.lifeline import follow
-from siftrec.study.pool import Pool, Work
-from siftrec.study.store import Store
-from siftrec.study.tasks import Task
+from siftrec.study.execution.estimates import WORKER_MEMORY, bytes_for, guessed_seconds
+from siftrec.study.execution.lifeline import follow
+from siftrec.study.execution.pool import Pool, Work
+from siftrec.study.planning.tasks import Task
+from siftrec.study.storage.store import Store
 from siftrec.training.isolation import check_device
 from siftrec.training.loop import Progress
 

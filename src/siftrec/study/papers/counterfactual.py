@@ -13,10 +13,10 @@ from siftrec.data.options import DataOptions
 from siftrec.methods import METHODS
 from siftrec.models import MODELS
 from siftrec.study.file import read_study_file
-from siftrec.study.manifest import ABLATION, FULL, Manifest
 from siftrec.study.options import CounterfactualOptions, StudyOptions
-from siftrec.study.plan import Arm
-from siftrec.study.reproducing import changed, narrowed, run_paper
+from siftrec.study.papers.reproducing import changed, narrowed, run_paper
+from siftrec.study.planning.plan import Arm
+from siftrec.study.storage.manifest import ABLATION, FULL, Manifest
 
 PRESETS = Path(__file__).with_name("presets") / "counterfactual"
 SEARCHES = ("cf-hard", "cf-soft")

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from siftrec.common.errors import SiftrecError
 from siftrec.common.files import DRAFT, check_output, replacing
-from siftrec.study.manifest import FORMAT, Manifest
-from siftrec.study.store import Store
+from siftrec.study.storage.manifest import FORMAT, Manifest
+from siftrec.study.storage.store import Store
 
 MANIFEST, LOCK = "manifest.json", ".lock"
 

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Self
 
-from siftrec.study.outcome import UNREADABLE, Outcome
-from siftrec.study.store import OUTCOME, Store
-from siftrec.study.tasks import RunTask, Task, TuningTask
+from siftrec.study.planning.tasks import RunTask, Task, TuningTask
+from siftrec.study.storage.outcome import UNREADABLE, Outcome
+from siftrec.study.storage.store import OUTCOME, Store
 from siftrec.training.auto import costs
 from siftrec.training.schedule import Schedule
 from siftrec.training.validation import FEWEST_USERS

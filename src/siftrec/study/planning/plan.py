@@ -10,12 +10,12 @@ from siftrec.core.component import Spec
 from siftrec.core.method import ERM
 from siftrec.data.split import Split
 from siftrec.methods import METHODS
-from siftrec.study.dataset import Dataset
-from siftrec.study.grid import Competitor, expand
-from siftrec.study.noise import with_noise
 from siftrec.study.options import StudyOptions
-from siftrec.study.store import Store, code_fingerprint, key_of
-from siftrec.study.tasks import RunTask, TuningTask
+from siftrec.study.planning.dataset import Dataset
+from siftrec.study.planning.grid import Competitor, expand
+from siftrec.study.planning.noise import with_noise
+from siftrec.study.planning.tasks import RunTask, TuningTask
+from siftrec.study.storage.store import Store, code_fingerprint, key_of
 from siftrec.training.recipe import Recipe
 from siftrec.training.rules import DEFAULT_RULE, Rule
 from siftrec.training.schedule import Schedule

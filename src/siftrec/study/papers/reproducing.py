@@ -7,11 +7,11 @@ from typing import Any
 from siftrec.common.errors import SiftrecError
 from siftrec.methods import METHODS
 from siftrec.models import MODELS
-from siftrec.study.folder import Folder
-from siftrec.study.manifest import Manifest
 from siftrec.study.options import ReproductionOptions, StudyOptions
-from siftrec.study.plan import Arm
+from siftrec.study.planning.plan import Arm
 from siftrec.study.runner import run_study
+from siftrec.study.storage.folder import Folder
+from siftrec.study.storage.manifest import Manifest
 
 
 def narrowed(preset: StudyOptions, narrowing: ReproductionOptions) -> StudyOptions:

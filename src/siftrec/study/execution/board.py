@@ -7,8 +7,8 @@ from time import monotonic
 from rich.progress import Progress, TaskID
 
 from siftrec.common.console import duration, note
-from siftrec.study.estimates import Pace, wall_seconds
-from siftrec.study.tasks import Task
+from siftrec.study.execution.estimates import Pace, wall_seconds
+from siftrec.study.planning.tasks import Task
 
 TELLING_SHARE = 0.05
 """Before this, a task's time is mostly its start-up."""

@@ -10,10 +10,10 @@ from siftrec.common.options import share_out
 from siftrec.data.loading import load
 from siftrec.data.options import DataOptions
 from siftrec.study.file import read_study_file
-from siftrec.study.manifest import BY_STEPS, SHORT, Manifest
 from siftrec.study.options import ReproductionOptions, StudyOptions
-from siftrec.study.plan import Arm
-from siftrec.study.reproducing import changed, narrowed, run_paper
+from siftrec.study.papers.reproducing import changed, narrowed, run_paper
+from siftrec.study.planning.plan import Arm
+from siftrec.study.storage.manifest import BY_STEPS, SHORT, Manifest
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 SHORT_EPOCHS, STEPS = 10, 200

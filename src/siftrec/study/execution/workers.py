@@ -9,11 +9,11 @@ from pathlib import Path
 
 from siftrec.common.console import note, progress_bars
 from siftrec.common.errors import SiftrecError
-from siftrec.study.board import Board
-from siftrec.study.estimates import Pace
-from siftrec.study.pool import Pool, Site
-from siftrec.study.store import CHECKPOINT, END, Files, Store, StoreError
-from siftrec.study.tasks import Task
+from siftrec.study.execution.board import Board
+from siftrec.study.execution.estimates import Pace
+from siftrec.study.execution.pool import Pool, Site
+from siftrec.study.planning.tasks import Task
+from siftrec.study.storage.store import CHECKPOINT, END, Files, Store, StoreError
 from siftrec.training.loop import Progress
 
 

@@ -12,6 +12,13 @@ from siftrec.common.files import replacing
 
 OUTCOME, TRIALS, TARGETS = ".npz", ".json", ".parquet"
 CHECKPOINT, END = ".checkpoint", ".end"
+DECISIVE_CODE = (
+    *(f"{package}/**/*" for package in ("reviews", "evaluation", "core", "models", "methods")),
+    *("training/**/*", "study/planning/tasks", "study/planning/watcher"),
+    *("common/compiled", "common/lanes", "common/randomness"),
+    *("data/interactions", "data/merging", "data/sorting", "data/split"),
+)
+"""The source files that decide a run's result, once the data is split."""
 
 
 class StoreError(OSError):
@@ -59,18 +66,9 @@ def key_of(*identity: Any) -> str:
 def code_fingerprint() -> str:
     """Of all that decides a run's result. A version number would miss edits to a checkout."""
     release, _, _build = version("torch").partition("+")  # A laptop's build is not its cluster's.
-    digest, root = sha256(release.encode()), Path(__file__).parents[1]
+    digest, root = sha256(release.encode()), Path(__file__).parents[2]
     digest.update(" ".join(map(version, ("textblob", "vaderSentiment", "scikit-learn"))).encode())
-    packages = ("reviews", "evaluation", "core", "models", "methods", "training")
-    files = (
-        "common/randomness",
-        "data/interactions",
-        "data/merging",
-        "data/split",
-        "study/tasks",
-        "study/watcher",
-    )
-    for pattern in (*(f"{package}/**/*" for package in packages), *files):
+    for pattern in DECISIVE_CODE:
         for file in sorted(root.glob(f"{pattern}.py")):
             digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()

@@ -13,7 +13,7 @@ from typing import Any
 from distributed import Queue, get_worker
 
 from siftrec.common import memory
-from siftrec.study.store import StoreError, code_fingerprint
+from siftrec.study.storage.store import StoreError, code_fingerprint
 
 POLL = 0.05  # seconds. A blocking `Queue.get` makes the scheduler log each of its timeouts.
 PROGRESS_INTERVAL = 1

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
-from siftrec.study.store import Files, Store
-from siftrec.study.tasks import Task
+from siftrec.study.planning.tasks import Task
+from siftrec.study.storage.store import Files, Store
 from siftrec.training.loop import Progress
 
 Work = Callable[[Files, Progress], str | None]

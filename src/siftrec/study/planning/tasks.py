@@ -17,9 +17,9 @@ from siftrec.data.split import Parts
 from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.metrics import Ranks, auc
 from siftrec.study.options import StudyOptions
-from siftrec.study.outcome import Outcome
-from siftrec.study.store import CHECKPOINT, END, OUTCOME, TRIALS, Files, Store
-from siftrec.study.watcher import Watcher
+from siftrec.study.planning.watcher import Watcher
+from siftrec.study.storage.outcome import Outcome
+from siftrec.study.storage.store import CHECKPOINT, END, OUTCOME, TRIALS, Files, Store
 from siftrec.training.auto.blend import holdout_for
 from siftrec.training.auto.search import search
 from siftrec.training.isolation import isolated
