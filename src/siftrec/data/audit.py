@@ -110,9 +110,8 @@ def _overlaps(split: Split, protocol: Protocol) -> Iterator[Finding]:
         "warning",
     )
     fate = "They are dropped." if is_strict else "Each counts as a target, which lowers recall."
-    repeats = np.diff(targets.pairs, prepend=-1) == 0
     yield from _portion(
-        "repeated-targets", repeats, "test row", f"repeat a pair. {fate}", "warning"
+        "repeated-targets", targets.repeats(), "test row", f"repeat a pair. {fate}", "warning"
     )
 
 

@@ -51,14 +51,21 @@ class Interactions:
         has_none = self.texts is None and self.mentions is None
         return self if has_none else replace(self, texts=None, mentions=None)
 
+    def repeats(self) -> Mask:
+        """For each row, whether the row before has the same pair."""
+        is_repeat = np.zeros(len(self), bool)
+        is_repeat[1:] = (self.users[1:] == self.users[:-1]) & (self.items[1:] == self.items[:-1])
+        return is_repeat
+
     def distinct(self) -> Self:
         """One row for each pair: its earliest time, its strongest signal, clean if any row is.
 
         A pair's different reviews are joined.
         """
-        first = np.flatnonzero(np.diff(self.pairs, prepend=-1))
-        if len(first) == len(self):
+        is_repeat = self.repeats()
+        if not is_repeat.any():
             return self
+        first = np.flatnonzero(~is_repeat)
         return replace(
             self.take(first),
             signal=None if self.signal is None else np.fmax.reduceat(self.signal, first),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.aspects.attaching import with_aspects
@@ -73,6 +74,7 @@ def _name(path: Path) -> str:
 
 def _split_log(source: Any, name: str, files: tuple[Path, ...], options: DataOptions) -> Split:
     (rows,), users, items, (notes,) = _numbered(read_logs([source], options))
+    pa.default_memory_pool().release_unused()  # Or Arrow keeps the cells' memory from NumPy.
     rows = _with_enough(_merged(rows, notes), options.min_interactions, notes)
     lots = draw_lots(rows, users, items, options.split_seed)
     parts, strategy = divide(rows, lots, options.split)
@@ -130,7 +132,7 @@ def _merged(rows: Interactions, notes: list[str]) -> Interactions:
 
 def _dated(rows: Interactions) -> Interactions:
     """A pair with no time counts as the oldest, so that it is trained on rather than tested."""
-    if rows.times is None:
+    if rows.times is None or not np.isnan(rows.times).any():
         return rows
     return replace(rows, times=np.nan_to_num(rows.times, nan=np.nanmin(rows.times)))
 

@@ -28,7 +28,7 @@ class Ids:
         cells = pa.chunked_array(
             [chunk for column in columns for chunk in column.cast(kind).chunks]
         )
-        encoded = cells.combine_chunks().dictionary_encode()
+        encoded = cells.dictionary_encode().combine_chunks()
         order = pc.sort_indices(encoded.dictionary.cast(pa.large_string())).to_numpy()
         values = encoded.dictionary.to_numpy(zero_copy_only=False)[order]
         digests = (blake2b(str(v).encode(), digest_size=8).digest() for v in values.tolist())

@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from siftrec.common.errors import SiftrecError
 from siftrec.common.randomness import stream
-from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.interactions import Indices, Interactions, Mask
 from siftrec.data.numbering import Ids
 from siftrec.data.options import Strategy
-from siftrec.data.sorting import argsort, inverse
+from siftrec.data.sorting import argsort
 
 TRAIN, VALID, TEST = range(3)
 # Fewer test users with a history than this make a split along one time line too noisy to use.
@@ -37,44 +37,51 @@ def divide(
             "--split random."
         )
     strategy = strategy or ("random" if rows.times is None else None)
-    ranks = _ranks(lots, None if strategy == "random" else rows.times)
+    order = _time_line(lots, None if strategy == "random" else rows.times)
     if strategy in (None, "global-time"):
-        parts = _parts(len(rows) - 1 - ranks, _tenth(len(rows)))
+        everyone = np.array([len(rows)])
+        parts = _parts(order, everyone, _tenth(everyone))
         tested = np.intersect1d(_users(rows, parts == TRAIN), _users(rows, parts == TEST))
         strategy = strategy or ("global-time" if len(tested) >= ENOUGH_TEST_USERS else "temporal")
     if strategy != "global-time":
-        sizes = _tenth(rows.user_counts)
-        sizes = (np.minimum(sizes, 1) if strategy == "last" else sizes)[rows.users]
-        parts = _parts(_later_rows_of_user(rows, ranks), sizes)
+        held_out = _tenth(rows.user_counts).clip(max=1 if strategy == "last" else None)
+        parts = _parts(_user_by_user(rows, order), rows.user_counts, held_out)
     return [rows.take(parts == part) for part in (TRAIN, VALID, TEST)], strategy
 
 
 def carve_validation(train: Interactions, lots: Lots) -> tuple[Interactions, Interactions]:
     """Hold out a tenth of each user's rows: the latest if there are times, else at random."""
-    later = _later_rows_of_user(train, _ranks(lots, train.times))
-    held_out = later < _tenth(train.user_counts)[train.users]
-    return train.take(~held_out), train.take(held_out)
+    order = _user_by_user(train, _time_line(lots, train.times))
+    is_last = _parts(order, train.user_counts, _tenth(train.user_counts)) == TEST
+    return train.take(~is_last), train.take(is_last)
 
 
-def _ranks(lots: Lots, times: np.ndarray | None) -> Indices:
-    """Each row's place on the time line. Lots settle ties, and everything if there are no times."""
+def _time_line(lots: Lots, times: np.ndarray | None) -> Indices:
+    """The rows in order of time. Lots settle ties, and everything if there are no times."""
     order = argsort(lots)
-    return inverse(order if times is None else order[argsort(times[order] - times.min())])
+    return order if times is None else order[argsort(times[order] - times.min())]
 
 
-def _later_rows_of_user(rows: Interactions, ranks: Indices) -> Indices:
-    return rows.offsets[rows.users + 1] - 1 - inverse(argsort(rows.users * len(rows) + ranks))
+def _user_by_user(rows: Interactions, order: Indices) -> Indices:
+    """The first user's rows in this order, then the second's, and so on."""
+    return order[argsort(rows.users[order])]
 
 
-def _tenth(count: int | Indices) -> Indices:
+def _tenth(counts: Indices) -> Indices:
     """A tenth, rounded. Three rows are enough to spare one for validation and one for test."""
-    return np.where(count >= 3, np.maximum((count + 5) // 10, 1), 0)
+    return np.where(counts >= 3, np.maximum((counts + 5) // 10, 1), 0)
 
 
-def _parts(later_rows: Indices, size: Indices) -> NDArray[np.int8]:
-    """The last `size` rows test, and as many before them validate."""
-    return (later_rows < 2 * size).astype(np.int8) + (later_rows < size)
+def _parts(order: Indices, counts: Indices, held_out: Indices) -> NDArray[np.int8]:
+    """Each row's part, where `order` is cut into runs of `counts` rows.
+
+    The last `held_out` rows of a run test, and as many before them validate.
+    """
+    sizes = np.column_stack([counts - 2 * held_out, held_out, held_out])
+    parts = np.empty(len(order), np.int8)
+    parts[order] = np.tile(np.array([TRAIN, VALID, TEST], np.int8), len(counts)).repeat(sizes.flat)
+    return parts
 
 
-def _users(rows: Interactions, chosen: np.ndarray) -> Indices:
+def _users(rows: Interactions, chosen: Mask) -> Indices:
     return np.flatnonzero(np.bincount(rows.users[chosen]))
