@@ -28,7 +28,7 @@ from siftrec.recommend.saved import Saved
 from siftrec.recommend.similarity import item_ranker
 from siftrec.recommend.suspects import suspects
 from siftrec.training.auto.blend import Blend
-from siftrec.training.isolation import isolated
+from siftrec.training.isolation import on_one_thread
 
 LIST_COLUMNS = ["user", "rank", "item", "score", "source"]
 SIMILAR_COLUMNS = ["item", "rank", "similar", "score"]
@@ -226,11 +226,13 @@ def _checked(k: Any) -> int:
 
 def _top_k(ranker: Ranker, users: Indices, seen: Interactions, k: int) -> Lists:
     """`top_k` with a group of users on each core. Threads within one product wait on each other."""
-    threads = min(torch.get_num_threads(), len(users) // USERS_A_THREAD)
-    with isolated():
-        if threads < 2:
-            return top_k(ranker, users, seen, k)
-        with ThreadPoolExecutor(threads) as pool:
-            groups = np.array_split(users, threads)
-            lists = pool.map(lambda group: top_k(ranker, group, seen, k), groups)
-            return Lists(*map(np.concatenate, zip(*lists, strict=True)))
+
+    @on_one_thread()
+    def ranked(group: Indices) -> Lists:
+        return top_k(ranker, group, seen, k)
+
+    if (threads := min(torch.get_num_threads(), len(users) // USERS_A_THREAD)) < 2:
+        return ranked(users)
+    with on_one_thread(), ThreadPoolExecutor(threads) as pool:  # BLAS's limit outlasts them all.
+        lists = pool.map(ranked, np.array_split(users, threads))
+        return Lists(*map(np.concatenate, zip(*lists, strict=True)))

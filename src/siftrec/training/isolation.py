@@ -1,14 +1,18 @@
 """Process-wide settings that a run needs, put back when it ends."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from threading import RLock
 
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
 from siftrec.common.errors import SiftrecError
+
+_turn = RLock()
+"""Held by the one thread that may change what all share: BLAS's limit, and the random state."""
 
 
 def check_device(
@@ -24,30 +28,42 @@ def check_device(
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """One thread, no denormal floats or gradients, and the caller's random state left alone.
+    """As `on_one_thread`, with the caller's random state left alone. Other threads' runs wait.
 
     One thread gives the same sums on any number of cores, and runs side by side use the cores
-    better than threads do. Momentum that decays into denormal floats would slow Adam severalfold.
+    better than threads do.
     """
-    threads = torch.get_num_threads()
-    flushing = np.float32(1e-38) / 100 == 0
-    gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-    with (
-        torch.random.fork_rng(gpus),
-        torch.no_grad(),
-        _thread_pools().limit(limits=1, user_api="blas"),
-        np.errstate(over="ignore", invalid="ignore"),  # The loop reports divergence.
-    ):
-        torch.set_num_threads(1)
+    with _turn:
+        threads = torch.get_num_threads()
+        gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+        with torch.random.fork_rng(gpus), on_one_thread():
+            torch.set_num_threads(1)  # MKL's too, which threadpoolctl cannot reach.
+            try:
+                yield
+            finally:
+                torch.set_num_threads(threads)
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """No helper threads, denormal floats or gradients. It never waits, so a service can use it.
+
+    Momentum that decays into denormal floats would slow Adam severalfold.
+    """
+    torch.get_num_threads()  # A thread's first call sets its count, and would undo the limit.
+    with ExitStack() as stack:
+        if _turn.acquire(blocking=False):  # Otherwise its holder has limited BLAS.
+            stack.callback(_turn.release)
+            stack.enter_context(_thread_pools("blas").limit(limits=1))
+        stack.enter_context(_thread_pools("openmp").limit(limits=1))
+        stack.callback(torch.set_flush_denormal, bool(np.float32(1e-38) / 100 == 0))
         torch.set_flush_denormal(True)
-        try:
-            yield
-        finally:
-            torch.set_flush_denormal(bool(flushing))
-            torch.set_num_threads(threads)
+        stack.enter_context(np.errstate(over="ignore", invalid="ignore"))  # Divergence is reported.
+        stack.enter_context(torch.no_grad())
+        yield
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
+def _thread_pools(kind: str) -> ThreadpoolController:
     """Finding them takes longer than serving a user does."""
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api=kind)

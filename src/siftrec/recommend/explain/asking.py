@@ -25,7 +25,7 @@ from siftrec.recommend.explain.search import (
 )
 from siftrec.recommend.ids import IdMap, given_ids
 from siftrec.recommend.saved import Saved
-from siftrec.training.isolation import isolated
+from siftrec.training.isolation import on_one_thread
 
 Change = tuple[int, float, float]
 """An aspect, how far it moves, and the lead that is left."""
@@ -38,7 +38,7 @@ def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: A
     asked = [_unseen(saved, who, wanted) for wanted in [item] + [versus] * (versus is not None)]
     if len(set(asked)) < len(asked):
         raise SiftrecError(f"Item {quoted(item)} cannot be compared with itself.")
-    with isolated():
+    with on_one_thread():
         scores = model.ranker()(torch.tensor([who]))[0].numpy()
     order = np.argsort(-scores, kind="stable")
     order = order[~np.isin(order, model.history.matrix[[who]].indices)]
@@ -63,7 +63,7 @@ def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: A
     )
     if answer.rival is None:
         return replace(answer, why_none="No other item is left to take its place.")
-    with isolated(), dense_gradients(model):
+    with on_one_thread(), dense_gradients(model):
         return _answered(answer, kind.of(model, [who], [order[high]], [order[low]]))
 
 

@@ -28,7 +28,7 @@ from siftrec.recommend.explain.asking import explainable, ids_hint
 from siftrec.recommend.explain.options import QualityOptions
 from siftrec.recommend.explain.search import CELLS_AT_ONCE, ByQuality
 from siftrec.recommend.saved import Saved
-from siftrec.training.isolation import isolated
+from siftrec.training.isolation import on_one_thread
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def explanation_quality(saved: Saved, **options: Any) -> Quality:
     if not len(users := stream(chosen.seed, "explained").permutation(with_rivals)[: chosen.sample]):
         raise SiftrecError(f"No user has more than {k:,} items left to rank. Give a smaller k.")
     random, named, counts = stream(chosen.seed, "random aspects"), 0, np.zeros((2, 3), np.int64)
-    with isolated(), dense_gradients(model), progress_bars() as bars:
+    with on_one_thread(), dense_gradients(model), progress_bars() as bars:
         lists, catalogue = top_k(model.ranker(), users, rows, k + 1).items, Catalogue.of(model)
         every = ByQuality.of(model, users.repeat(k), lists[:, :k].ravel(), lists[:, k].repeat(k))
         task = bars.add_task("Explaining", total=every.triples.size)

@@ -1,0 +1,89 @@
+"""A service calls one model from several threads, and may fit the next one meanwhile."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import pytest
+import torch
+from pandas.testing import assert_frame_equal
+from threadpoolctl import ThreadpoolController
+
+import siftrec
+
+BLAS = ThreadpoolController().select(user_api="blas")
+PATIENCE = 30  # Seconds, so that a deadlock fails the test.
+
+
+def in_new_thread(function, **arguments):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, **arguments).result(PATIENCE)
+
+
+def thread_counts():
+    return torch.get_num_threads(), {pool["num_threads"] for pool in BLAS.info()}
+
+
+@pytest.fixture
+def three_threads():
+    """BLAS is set from threads that end, as threadpoolctl obeys only the first one alive."""
+    usual, limit = torch.get_num_threads(), in_new_thread(BLAS.limit, limits=3)
+    torch.set_num_threads(3)
+    yield
+    torch.set_num_threads(usual)
+    in_new_thread(limit.restore_original_limits)
+
+
+class Held:
+    """A call of `recommend` that stays within its ranker until it is finished."""
+
+    def __init__(self, pool, model):
+        self.entered, self.released, self.ranker = Event(), Event(), model._ranker
+        copy = siftrec.Recommender(model._saved)
+        copy._ranker = self.rank
+        self.call = pool.submit(copy.recommend, "u1")
+        assert self.entered.wait(PATIENCE)
+
+    def rank(self, users):
+        self.counts = thread_counts()
+        self.entered.set()
+        assert self.released.wait(PATIENCE)
+        return self.ranker(users)
+
+    def finish(self):
+        self.released.set()
+        return self.call.result(PATIENCE)
+
+
+def test_overlapping_calls_have_one_thread_each_and_leave_the_process_as_it_was(
+    fitted, three_threads
+):
+    model = fitted("gmf")
+    with ThreadPoolExecutor(2) as pool:
+        calls = [Held(pool, model), Held(pool, model)]
+        torch.rand(1)
+        drawn = torch.get_rng_state()
+        for call in calls:
+            assert_frame_equal(call.finish(), model.recommend("u1"))
+            assert call.counts == (1, {1})
+    assert thread_counts() == in_new_thread(thread_counts) == (3, {3})
+    assert torch.equal(torch.get_rng_state(), drawn)
+
+
+def test_serving_goes_on_during_a_fit(fitted, split):
+    served, model = [], fitted("ease")
+
+    class Serves(siftrec.Rule):
+        def score(self, evidence):
+            served.append(in_new_thread(model.recommend, users="u1"))
+            return evidence.epoch
+
+    siftrec.fit(split, model="gmf", epochs=1, rule=Serves)
+    assert_frame_equal(served[0], model.recommend("u1"))
+
+
+def test_fits_side_by_side_give_what_one_gives_alone(fitted, split, three_threads):
+    alone = fitted("cdae").model.state_dict()
+    with ThreadPoolExecutor(3) as pool:
+        for model in pool.map(lambda _: siftrec.fit(split, model="cdae", epochs=2), range(3)):
+            torch.testing.assert_close(model.model.state_dict(), alone, rtol=0, atol=0)
+    assert thread_counts() == (3, {3})
