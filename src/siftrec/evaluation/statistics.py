@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import stdtrit
 
 ALPHA = 0.05
@@ -53,6 +52,7 @@ class Estimate:
 
     def p_value(self) -> float:
         """The smallest `alpha` whose interval leaves out zero."""
+        from scipy.optimize import brentq  # A slow import, which training has no use for.
 
         def excess(log_alpha: float) -> float:
             return self.margin(np.exp(log_alpha)) - abs(self.mean)
