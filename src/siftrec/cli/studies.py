@@ -13,6 +13,7 @@ import siftrec
 from siftrec.cli.data import DATA_HELP
 from siftrec.cli.flags import with_flags
 from siftrec.common.console import duration, note
+from siftrec.common.text import printable
 from siftrec.data.options import DataOptions
 from siftrec.study.options import CounterfactualOptions, ReproductionOptions, StudyOptions
 
@@ -100,8 +101,6 @@ def _present(study: "Study | DataFrame", folder: Path) -> None:
 
 
 def _print_forecast(forecast: "DataFrame") -> None:
-    from siftrec.report.wording import printable
-
     print(f"{'Status':6} {'Time':>9} {'Memory':>8}  Run")
     for row in forecast.itertuples():
         time = "" if row.status == "done" else duration(row.seconds)

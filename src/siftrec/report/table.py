@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from siftrec.report.wording import MISSING, number, printable
+from siftrec.common.text import printable
+from siftrec.report.wording import MISSING, number
 
 PROSE = 40
 """A column with more characters than this in a cell is wrapped."""

@@ -1,6 +1,5 @@
 """Numbers, names and lists as the report writes them."""
 
-import re
 from collections.abc import Callable
 from math import isinf
 
@@ -9,13 +8,6 @@ SCORE = ".4f"
 CHANGE = "+.1%"
 LABELS_MARK = "†"
 LABELS_NOTE = f"{LABELS_MARK} Uses labels that the others do not see."
-
-# Control codes would drive a terminal or break an SVG file; direction marks would reorder a line.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text)
 
 
 def code_point(character: str) -> str:

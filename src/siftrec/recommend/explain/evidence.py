@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from siftrec.common.text import printable
 from siftrec.data.interactions import Interactions
 from siftrec.data.mentions import Mention
 from siftrec.reviews.tagging import MARKUP, UNREAD
@@ -47,11 +48,6 @@ class Evidence:
         return self.praise - self.blame
 
 
-def printable(text: str) -> str:
-    """One line, with nothing that a terminal would obey."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
-
-
 def _quotes(
     text: str, wanted: list[Mention], others: list[Mention]
 ) -> Iterator[tuple[bool, int, str]]:
@@ -60,7 +56,8 @@ def _quotes(
     Mentions do not record their sentence, so one is quoted only if none of the others could be it.
     """
     plain = UNREAD.sub(" ", MARKUP.sub("\n", html.unescape(text)))
-    for sentence in map(printable, SENTENCE_END.split(plain)):
+    for part in SENTENCE_END.split(plain):
+        sentence = " ".join(printable(part).split())
         if len(sentence) > LONGEST:
             continue
         for mention in wanted:

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from siftrec.common.text import printable
 from siftrec.data.wording import counted, joined, quoted
-from siftrec.recommend.explain.evidence import Evidence, printable
+from siftrec.recommend.explain.evidence import Evidence
 from siftrec.recommend.explain.search import MOST, Changes
 
 SCALES = {

@@ -7,8 +7,9 @@ import altair as alt
 import psutil
 import vl_convert
 
+from siftrec.common.text import printable
 from siftrec.report.section import Chart
-from siftrec.report.wording import code_point, printable
+from siftrec.report.wording import code_point
 
 Spec = dict[str, Any]
 

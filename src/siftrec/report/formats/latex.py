@@ -3,8 +3,9 @@
 import unicodedata
 from collections.abc import Iterable
 
+from siftrec.common.text import printable
 from siftrec.report.table import Cell, Table
-from siftrec.report.wording import code_point, printable
+from siftrec.report.wording import code_point
 
 ROWS_A_PAGE = 36
 SYMBOLS = {

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from siftrec.common.text import printable
 from siftrec.report.table import Cell, Table
-from siftrec.report.wording import printable
 
 
 def markdown(table: Table) -> str:

@@ -11,8 +11,8 @@ import vl_convert
 from markupsafe import Markup
 
 from siftrec.common.files import cache_folder, replacing
+from siftrec.common.text import printable
 from siftrec.report.section import Chart, Section
-from siftrec.report.wording import printable
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("siftrec.report"),

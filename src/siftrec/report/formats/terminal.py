@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from siftrec.common.text import printable
 from siftrec.report.section import Claim, Section
 from siftrec.report.table import Cell, Table
-from siftrec.report.wording import printable
 
 MARKS = {"better": "+ ", "worse": "- ", "no evidence": "? ", "warning": "! ", "info": "* "}
 COLOURS = {"better": "green", "worse": "red", "warning": "yellow"}
