@@ -12,9 +12,10 @@ import siftrec
 from siftrec.common.randomness import stream
 from siftrec.core.batches import with_negatives
 from siftrec.core.dense import matmul
-from siftrec.core.row_adam import RowAdam
+from siftrec.core.optimiser import adam
 from siftrec.core.run import Run
 from siftrec.core.sparse import add_product, entry_dots, entry_sums
+from siftrec.core.table import Table
 from siftrec.evaluation.ranking import top_k
 from siftrec.training.isolation import isolated
 from speed.stopwatch import seconds
@@ -60,14 +61,15 @@ def _loops(train):
 
     yield "Drawing and shuffling an epoch", sample, 0, 2 * n * 3 * 28, 2 * n * 2 * 28
 
-    adam, rows = RowAdam(torch.nn.Parameter(right.clone()), 1e-3, 0), sample().items.split(BATCH)
+    table, rows = Table(n_items, DIM, scale=1), sample().items.split(BATCH)
+    optimiser = adam(table, 1e-3)
     distinct, grad = sum(len(part.unique()) for part in rows), torch.randn(BATCH, DIM)
 
     @torch.enable_grad()
     def read_and_update():
         for part in rows:
-            adam.read(part).grad = grad[: len(part)]
-            adam.step()
+            table(part).grad = grad[: len(part)]
+            optimiser.step()
 
     # A distinct row's weight and moments are read and written twice: to catch up, and to step.
     moved = ROW * (12 * distinct + 5 * 2 * n)

@@ -75,12 +75,3 @@ def test_a_row_that_does_not_exist_is_an_error():
     adam(table, 0.1)
     with pytest.raises(IndexError):
         table(torch.tensor([3]))
-
-
-def test_the_same_rows_are_copied_once_in_a_step_and_afresh_after_it():
-    table, rows = Table(3, 2, scale=1), torch.tensor([2, 0])
-    optimiser, before = adam(table, 0.1), table(rows)
-    assert table(rows) is before
-    before.sum().backward()
-    optimiser.step()
-    assert torch.allclose(table(rows), before - 0.1)

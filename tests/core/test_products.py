@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
 
-from siftrec.core.dense import matmul, sum_of_squares
+from siftrec.core.dense import matmul
 from siftrec.core.sparse import add_product, entries_of, entry_dots, entry_sums
 
 ROWS, COLUMNS = torch.tensor([0, 2, 2, 1, 2]), torch.tensor([3, 0, 3, 1, 3])
@@ -16,7 +16,6 @@ def dense_sums(values, dense):
     ("ours", "plain", "shapes"),
     [
         (matmul, torch.matmul, [(3, 2), (2, 4)]),
-        (sum_of_squares, lambda a, b: a.square().sum() + b.square().sum(), [(3, 2), (4,)]),
         (
             lambda left, right: entry_dots(left, right, ROWS, COLUMNS),
             lambda left, right: (left @ right.T)[ROWS, COLUMNS],

@@ -1,6 +1,6 @@
 """An epoch's samples: drawn in one call, shuffled once, then sliced."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +8,9 @@ import torch
 from torch import Tensor
 
 from siftrec.common.compiled import compiled
-from siftrec.core.dense import sum_of_squares
 from siftrec.core.sampling import unseen_items
+from siftrec.core.table import Table, squares
 from siftrec.data.interactions import Indices, Interactions
-
-Vectors = Callable[[Tensor], Tensor]
 
 
 class Batch(NamedTuple):
@@ -41,10 +39,14 @@ class Batch(NamedTuple):
     def size(self) -> int:
         return self.users.shape[0]
 
-    def mean_square(self, users: Vectors, items: Vectors) -> Tensor:
-        """The mean, over samples, of the squared norms of their users' and items' vectors."""
-        of_items = (items(each) for each in (self.items, self.negatives) if each is not None)
-        return sum_of_squares(users(self.users), *of_items) / self.size
+    def reads(self, users: Table, items: Table) -> list[tuple[Table, Tensor]]:
+        """Each table with the rows that the samples take from it."""
+        reads = (users, self.users), (items, self.items), (items, self.negatives)
+        return [(table, rows) for table, rows in reads if rows is not None]
+
+    def mean_square(self, users: Table, items: Table, scale: float = 1) -> Tensor:
+        """`scale` times the mean, over samples, of their users' and items' squared norms."""
+        return squares(self.reads(users, items), scale / self.size)
 
     def take(self, places: Tensor) -> "Batch":
         return Batch(*(column.index_select(0, places) for column in self if column is not None))

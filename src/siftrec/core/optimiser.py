@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import torch
 from torch import nn
 
+from siftrec.core.lookups import Lookups
 from siftrec.core.row_adam import RowAdam
 from siftrec.core.table import Table
 
@@ -33,11 +34,13 @@ class _CpuAdam:
 
     def __init__(self, module: nn.Module, rate: float, weight_decay: float) -> None:
         self.parts = {p: RowAdam(p, rate, weight_decay) for p in module.parameters()}
+        self.lookups = Lookups()
         for table in module.modules():
             if isinstance(table, Table):
-                table.reader = self.parts[table.weight].read
+                table.lookups, table.adam = self.lookups, self.parts[table.weight]
 
     def step(self) -> None:
+        self.lookups.pass_on_gradients()
         for part in self.parts.values():
             part.step()
 

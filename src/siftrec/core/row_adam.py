@@ -44,60 +44,56 @@ SCHEDULE = _schedule()
 
 
 class RowAdam:
-    """Adam for one parameter. Gradients reach it through `read`, or as the parameter's `grad`."""
+    """Adam for one parameter. Gradients reach it through `core.lookups`, or as its `grad`."""
 
     def __init__(self, parameter: Tensor, rate: float, weight_decay: float) -> None:
         self.parameter = parameter
         self.weight = (
             parameter.detach().numpy().reshape(len(parameter) if parameter.ndim > 1 else 1, -1)
         )
-        self.width = self.weight.shape[1]
         self.first, self.second, self.sums = (aligned_zeros(self.weight) for _ in range(3))
         self.updated_at, self.slots, self.moving = np.zeros((3, len(self.weight)), np.int64)
         self.all_rows = np.arange(len(self.weight))
         self.rate, self.weight_decay = float(rate), float(weight_decay)
         self.steps, self.is_settled = 0, True
-        self.reads: list[tuple[Tensor, Indices, Tensor]] = []
+        self.n_moving, self.has_sums = 0, False
 
-    def read(self, rows: Tensor) -> Tensor:
-        """A copy of these rows, up to date. The next step uses the gradient that it has by then.
+    def prepare(self, rows: Indices, to_move: bool) -> None:
+        """Bring these rows up to date; and if they are `to_move`, list them for the next step."""
+        if to_move:
+            listed = self.n_moving
+            self.n_moving = _enlist(rows, self.slots, self.moving, self.sums, listed)
+            rows = self.moving[listed : self.n_moving]
+        _coast(*self._arguments(), rows)
 
-        Until then the same `rows` give the same copy, so a loss and a penalty share one.
-        """
-        if is_learning := torch.is_grad_enabled():
-            for earlier, _, copy in self.reads:
-                if earlier is rows:
-                    return copy
-        numbers, copy = rows.numpy().ravel(), self.parameter.new_empty(*rows.shape, self.width)
-        _coast(*self._arguments(), numbers, self._matrix(copy))
-        if is_learning:
-            self.reads.append((rows, numbers, copy.requires_grad_()))
-        return copy
+    def gradient(self) -> tuple[Floats, Indices]:
+        """A matrix to add the step's gradient to, and where each listed row is in it."""
+        self.has_sums = True
+        return self.sums, self.slots
 
     def step(self) -> None:
-        reads = [(rows, grad) for _, rows, copy in self.reads if (grad := copy.grad) is not None]
-        self.reads, whole = [], self.parameter.grad
-        if whole is None and not reads:
-            return
-        slots, moving, sums, count = self.slots, self.moving, self.sums, 0
-        # Weight decay is a gradient for every row, so then none can be left for later.
-        if whole is not None or self.weight_decay:
-            self.settle()
-            slots, moving, count = self.all_rows, self.all_rows, len(self.all_rows)
+        whole, rows, grads = self.parameter.grad, self.all_rows, self.sums
+        if whole is not None:
             self.parameter.grad = None
-            if reads:
-                sums[:] = 0 if whole is None else self._matrix(whole)
-            elif whole is not None:
-                sums = self._matrix(whole)
-        for rows, grad in reads:
-            count = _add_up(rows, self._matrix(grad), slots, moving, sums, count)
-        self.steps, self.is_settled = self.steps + 1, count == len(self.weight)
-        _update(*self._arguments(), moving[:count], sums, self.weight_decay)
+            grads = whole.contiguous().numpy(force=True).reshape(self.weight.shape)
+        if self.has_sums:
+            # Weight decay is a gradient for every row, so then none can be left for later.
+            if whole is not None or self.weight_decay:
+                self.prepare(self.all_rows, to_move=True)
+            if whole is not None:
+                add_rows(*self.gradient(), self.all_rows, grads)
+            rows, grads = self.moving[: self.n_moving], self.sums
+        elif whole is not None:
+            self.settle()
+        if self.has_sums or whole is not None:
+            self.steps, self.is_settled = self.steps + 1, len(rows) == len(self.weight)
+            _update(*self._arguments(), rows, grads, self.weight_decay)
+        self.n_moving, self.has_sums = 0, False
 
     def settle(self) -> None:
         """Bring every row up to date."""
         if not self.is_settled:
-            _coast(*self._arguments(), self.all_rows, self.sums[:0])
+            _coast(*self._arguments(), self.all_rows)
             self.is_settled = True
 
     def state(self) -> list[Any]:
@@ -107,9 +103,6 @@ class RowAdam:
         self.steps, *tensors = state
         self.first[:], self.second[:], self.updated_at[:] = (tensor.numpy() for tensor in tensors)
         self.is_settled = False
-
-    def _matrix(self, values: Tensor) -> Floats:
-        return values.contiguous().numpy(force=True).reshape(-1, self.width)
 
     def _arguments(self) -> tuple:
         return (
@@ -124,21 +117,30 @@ class RowAdam:
 
 
 @compiled
-def _add_up(
-    rows: Indices, grads: Floats, slots: Indices, moving: Indices, sums: Floats, count: int
-) -> int:
-    """Add to the first `count` rows of `sums`, which belong to those in `moving`; return the count.
-
-    A row's slot there is valid only if `moving` agrees, so nothing is cleared between steps.
-    """
+def add_rows(sums: Floats, slots: Indices, rows: Indices, grads: Floats) -> None:
     for place, row in enumerate(rows):
-        is_old = (slots[row] < count) & (moving[slots[row]] == row)
-        slot = count + is_old * (slots[row] - count)
-        slots[row], moving[slot], count = slot, row, count + 1 - is_old
+        slot = slots[np.uint64(row)]
         for at in range(0, grads.shape[1], LANES):
-            store(
-                sums, slot, at, np.float32(is_old) * load(sums, slot, at) + load(grads, place, at)
-            )
+            store(sums, slot, at, load(sums, slot, at) + load(grads, place, at))
+
+
+@compiled
+def _enlist(rows: Indices, slots: Indices, moving: Indices, sums: Floats, listed: int) -> int:
+    """Add new rows to the first `listed` of `moving`, with sums of zero. Returns the new length.
+
+    A row's slot is valid only if `moving` agrees, so nothing is cleared between steps.
+    """
+    count = listed
+    for row in rows:
+        if not 0 <= row < len(slots):
+            raise IndexError("a table has no such row")
+        slot = slots[np.uint64(row)]
+        is_old = (slot < count) & (moving[np.uint64(slot)] == row)
+        slot = count + is_old * (slot - count)
+        slots[np.uint64(row)], moving[np.uint64(slot)], count = slot, row, count + 1 - is_old
+    fresh = sums[listed:count].ravel()
+    for place in range(len(fresh)):
+        fresh[place] = 0
     return count
 
 
@@ -179,9 +181,8 @@ def _coast(
     rate: float,
     schedule: Floats,
     rows: Indices,
-    copy: Floats,
 ) -> None:
-    """Bring these rows up to date, and fill `copy` with them."""
+    """Bring these rows up to date."""
     # Listed first, without a branch, as no processor can predict which rows are behind.
     behind, since, count = np.empty_like(rows), np.empty_like(rows), 0
     for row in rows:
@@ -205,6 +206,3 @@ def _coast(
             store(weight, row, at, load(weight, row, at) - size * mean / (root(square) + epsilon))
             store(first, row, at, first_decay * mean)
             store(second, row, at, second_decay * square)
-    for place in range(len(copy)):
-        for at in range(0, weight.shape[1], LANES):
-            store(copy, place, at, load(weight, rows[place], at))

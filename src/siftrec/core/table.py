@@ -1,10 +1,16 @@
-"""The embedding table."""
+"""The embedding table, and the sums over its rows that models share.
 
-from collections.abc import Callable, Iterator
+Each is plain PyTorch, unless a CPU optimiser has taken the table over: then it is one of `Lookups`.
+"""
+
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
+
+from siftrec.core.lookups import Lookups
+from siftrec.core.row_adam import RowAdam
 
 
 class Table(nn.Module):
@@ -14,25 +20,51 @@ class Table(nn.Module):
     Without them it gives the whole table, which is up to date whenever the model is ranking.
     """
 
+    adam: RowAdam
+
     def __init__(self, n_rows: int, dim: int, scale: float) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.randn(n_rows, dim) * scale)
-        self.reader: Callable[[Tensor], Tensor] | None = None
+        self.lookups: Lookups | None = None
 
     def forward(self, rows: Tensor | None = None) -> Tensor:
         if rows is None:
             return self.weight
-        return self.reader(rows) if self.reader else nn.functional.embedding(rows, self.weight)
+        if self.lookups:
+            return self.lookups.vectors(self.adam, rows)
+        return nn.functional.embedding(rows, self.weight)
+
+
+def products(
+    left: Table,
+    right: Table,
+    users: Tensor,
+    items: Tensor,
+    negatives: Tensor | None = None,
+    weights: nn.Parameter | None = None,
+) -> Tensor:
+    """weights · (user ⊙ (item − negative)) for each sample."""
+    if left.lookups:
+        return left.lookups.products(left.adam, right.adam, users, items, negatives, weights)
+    terms = left(users) * (right(items) if negatives is None else right(items) - right(negatives))
+    return terms.sum(1) if weights is None else terms @ weights
+
+
+def squares(reads: Sequence[tuple[Table, Tensor]], scale: float) -> Tensor:
+    """`scale` times the sum of the squared norms of these rows of these tables."""
+    if lookups := reads[0][0].lookups:
+        return lookups.squares([(table.adam, rows) for table, rows in reads], scale)
+    return scale * torch.cat([table(rows) for table, rows in reads]).square().sum()
 
 
 @contextmanager
 def dense_gradients(module: nn.Module) -> Iterator[None]:
     """Within this, gradients reach whole tables, as second derivatives need. Settle them first."""
-    readers = {table: table.reader for table in module.modules() if isinstance(table, Table)}
-    for table in readers:
-        table.reader = None
+    taken = {table: table.lookups for table in module.modules() if isinstance(table, Table)}
+    for table in taken:
+        table.lookups = None
     try:
         yield
     finally:
-        for table, reader in readers.items():
-            table.reader = reader
+        for table, lookups in taken.items():
+            table.lookups = lookups

@@ -11,7 +11,7 @@ from torch import Tensor
 from siftrec.common.options import Search
 from siftrec.core.batches import Batch
 from siftrec.core.model import Dim, Learned, LearningRate, Loss
-from siftrec.core.table import Table
+from siftrec.core.table import Table, products
 from siftrec.data.interactions import Interactions
 
 
@@ -33,13 +33,13 @@ class BPR(Learned):
         self.items = Table(train.n_items, config.dim, scale=0.01)
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
-        return (self.users(users) * self.items(items)).sum(1)
+        return products(self.users, self.items, users, items)
 
     def margins(self, users: Tensor, items: Tensor, negatives: Tensor) -> Tensor:
-        return (self.users(users) * (self.items(items) - self.items(negatives))).sum(1)
+        return products(self.users, self.items, users, items, negatives)
 
     def penalty(self, batch: Batch) -> Tensor:
-        return self.config.l2 * batch.mean_square(self.users, self.items)
+        return batch.mean_square(self.users, self.items, self.config.l2)
 
     def embeddings(
         self, users: Tensor | None = None, items: Tensor | None = None

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from siftrec.core.model import Dim, Learned
-from siftrec.core.table import Table
+from siftrec.core.table import Table, products
 from siftrec.data.interactions import Interactions
 
 
@@ -27,7 +27,7 @@ class GMF(Learned):
         self.bias = nn.Parameter(torch.zeros(1))
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
-        return self.bias.addmv(self.users(users) * self.items(items), self.weights)
+        return products(self.users, self.items, users, items, weights=self.weights) + self.bias
 
     def embeddings(
         self, users: Tensor | None = None, items: Tensor | None = None

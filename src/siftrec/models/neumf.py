@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from siftrec.common.options import Search
 from siftrec.core.dense import Linear, matmul
 from siftrec.core.model import Learned
-from siftrec.core.table import Table
+from siftrec.core.table import Table, products
 from siftrec.data.interactions import Interactions
 from siftrec.evaluation.ranking import Ranker
 
@@ -47,7 +47,9 @@ class NeuMF(Learned):
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         hidden = self.first(torch.cat([self.deep_users(users), self.deep_items(items)], 1))
-        return self._head(hidden).addmv(self.users(users) * self.items(items), self.weights)
+        return self._head(hidden) + products(
+            self.users, self.items, users, items, None, self.weights
+        )
 
     def ranker(self) -> Ranker:
         # The first layer is a sum of a user's part and an item's, so each is computed once.

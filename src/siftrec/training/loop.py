@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
+from siftrec.common.allocator import keep_freed_blocks
 from siftrec.common.errors import SiftrecError
 from siftrec.common.randomness import stream
 from siftrec.core.component import Spec
@@ -68,6 +69,7 @@ def train(
     By default those are the planned epochs. The run goes on from `start`: a state that its `keeper`
     was offered, or the `end` of `recipe.base`.
     """
+    keep_freed_blocks()
     with isolated():
         _seed_torch(seed, "weights")
         model = recipe.model.build(recipe.model.cls.prepared(rows))

@@ -1,0 +1,72 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from siftrec.core.optimiser import adam
+from siftrec.core.table import Table, products, squares
+
+
+class Factors(nn.Module):
+    def __init__(self, dim):
+        super().__init__()
+        self.users, self.items = Table(30, dim, scale=0.3), Table(50, dim, scale=0.3)
+        self.weights = nn.Parameter(torch.randn(dim))
+
+
+def pairs(model, users, items, _):
+    return products(model.users, model.items, users, items)
+
+
+def triples(model, users, items, negatives):
+    return products(model.users, model.items, users, items, negatives)
+
+
+def weighted_twice(model, users, items, negatives):
+    tables, weights = (model.users, model.items), model.weights
+    first = products(*tables, users, items, negatives, weights)
+    return first * products(*tables, users, negatives, weights=weights) + weights.sum()
+
+
+def penalised(model, users, items, negatives):
+    reads = [(model.users, users), (model.items, items), (model.items, negatives)]
+    return triples(model, users, items, negatives) + squares(reads, 0.01)
+
+
+def with_vectors(model, users, items, negatives):
+    model.items(negatives)  # Read, and given no gradient.
+    return pairs(model, users, items, negatives) * model.users(users).sum(1)
+
+
+@pytest.mark.parametrize("dim", [5, 32, 37])
+@pytest.mark.parametrize("weight_decay", [0, 0.01])
+@pytest.mark.parametrize("scores", [pairs, triples, weighted_twice, penalised, with_vectors])
+def test_compiled_lookups_train_as_plain_pytorch_does(scores, weight_decay, dim):
+    torch.manual_seed(0)
+    ours = Factors(dim)
+    plain = copy.deepcopy(ours)
+    row_adam = adam(ours, 0.01, weight_decay)
+    dense = torch.optim.Adam(plain.parameters(), 0.01, weight_decay=weight_decay)
+    for _ in range(12):
+        users, (items, negatives) = torch.randint(30, (9,)), torch.randint(25, (2, 9))
+        values = [scores(model, users, items, negatives + 25) for model in (ours, plain)]
+        torch.testing.assert_close(*values, atol=1e-3, rtol=1e-3)
+        for each in values:
+            (each - 1).square().mean().backward()
+        row_adam.step()
+        dense.step()
+        dense.zero_grad()
+    row_adam.settle()
+    torch.testing.assert_close(ours.state_dict(), plain.state_dict(), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("is_learning", [True, False])
+@pytest.mark.parametrize(
+    ("items", "error"), [([50, 0], IndexError), ([-1, 0], IndexError), ([0], ValueError)]
+)
+def test_rows_that_are_missing_or_unpaired_are_an_error(items, error, is_learning):
+    model = Factors(4)
+    adam(model, 0.1)
+    with torch.set_grad_enabled(is_learning), pytest.raises(error):
+        pairs(model, torch.tensor([0, 1]), torch.tensor(items), None)
