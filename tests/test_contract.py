@@ -25,6 +25,9 @@ SOME_METHODS = {
 # MPCN has no ids and learns slowly. These methods find the groups in time only without dropout.
 STEADIER = {"mpcn.dropout": 0, "mpcn.reviews": 10, "mpcn.learning_rate": 0.005}
 SETTINGS = {("mpcn", "rce"): STEADIER, ("mpcn", "decap"): STEADIER}
+# Under the paper's costs its logits saturate within a few epochs, which leaves no gradient.
+LOW_COSTS = {"deca.negative_cost": 1, "deca.positive_cost": 1, "mpcn.patience": 12}
+SETTINGS |= {("mpcn", "deca"): STEADIER | LOW_COSTS}
 # These weigh losses down, so that on so few rows the raised penalty wins.
 SETTINGS |= {("cf2-a", method): {"cf2-a.scale_l2": False} for method in ("udt", "sgdl")}
 PAIRS = [
@@ -37,9 +40,7 @@ PAIRS = [
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NO_GPU)])
 @pytest.mark.parametrize(("model", "method"), PAIRS)
-def test_a_learned_model_finds_the_groups(model, method, device, request):
-    if (model, method) == ("mpcn", "deca"):
-        request.applymarker(pytest.mark.xfail(reason="it learns too little", raises=AssertionError))
+def test_a_learned_model_finds_the_groups(model, method, device):
     check_contract(model, method, device=device, settings=SETTINGS.get((model, method), {}))
 
 

@@ -7,6 +7,7 @@ import torch
 from siftrec.core.aspects import Entries
 from siftrec.core.changes import Problem, margins_with
 from siftrec.methods.counterfactual import most_attended
+from siftrec.models.cf2 import CF2P
 from siftrec.testing import planted
 from siftrec.training.loop import train
 from siftrec.training.options import TrainingOptions
@@ -130,6 +131,29 @@ def test_users_are_drawn_as_asked(sampling, share):
     triples = method_on(rows, "cf2-p", ("cf-hard", {"sampling": sampling, "draws": 1000})).draw()
     assert (triples.users == 0).float().mean() == pytest.approx(share, abs=0.02)
     assert not rows.matrix.toarray()[triples.users, triples.negatives].any()
+
+
+@pytest.mark.parametrize("sampling", ["inverse", "none"])
+def test_a_user_who_has_every_item_takes_up_no_draw(sampling):
+    rows = rows_of([[0, 1, 2], [0, 1]], 3, mentions=TRAIN.mentions[:5])
+    triples = method_on(rows, "cf2-p", ("cf-hard", {"sampling": sampling, "draws": 10})).draw()
+    assert triples.users.tolist() == [1] * 50
+
+
+def test_a_scorers_dropout_is_off_while_triples_are_generated():
+    class Dropping(CF2P):
+        def score_with(self, *given):
+            return torch.nn.functional.dropout(super().score_with(*given), 0.5, self.training)
+
+    changes = []
+    for cls in (CF2P, Dropping):
+        method = method_on(TRAIN, (cls, QUICK), "cf-hard")
+        method.model.load_state_dict(scorer("cf2-p").state_dict())
+        method.begin(method.run.phase)
+        assert method.model.training
+        changes.append(method.generated.changes.toarray())
+    assert changes[0].any()
+    assert np.array_equal(*changes)
 
 
 def test_with_nothing_accepted_a_method_is_its_control():

@@ -13,6 +13,7 @@ from siftrec.core.losses import sample_losses
 from siftrec.core.model import Learned
 from siftrec.methods import bod
 from siftrec.methods.pld import _candidate_rows
+from siftrec.methods.sgdl_memory import clean_share, ranked_high
 from siftrec.testing import planted
 
 from helpers import method_on, rows_of, same_weights, trained
@@ -223,7 +224,7 @@ def test_bods_outer_step_moves_only_the_weigher():
 
 def test_sgdl_marks_the_rows_in_the_top_half_and_needs_five_marks():
     method = method_on(ONE_USER, Fixed(ONE_USER, [3, -1, 2, -2, 0, 0, 0, 0]), "sgdl")
-    assert method.ranked_high().tolist() == [True, False, True, False]
+    assert ranked_high(method.run).tolist() == [True, False, True, False]
     method.marks[:5, 0], method.marks[6:, 1] = True, True
     assert method.memorised.tolist() == [True, False, False, False]
 
@@ -233,7 +234,7 @@ def test_sgdls_clean_share_is_that_of_the_low_losses():
     method = method_on(
         rows, Fixed(rows, [3, 3.1, 3.2, 3.3, 3.4, 3.5, 3.6, -3, -3.1, -3.2, 0]), "sgdl"
     )
-    assert method.clean_share() == pytest.approx(0.7, abs=0.01)
+    assert clean_share(method.run) == pytest.approx(0.7, abs=0.01)
 
 
 def test_sgdls_virtual_step_and_what_it_teaches():

@@ -4,8 +4,9 @@ from siftrec.core.component import Registry
 from siftrec.core.method import ERM, Method
 from siftrec.methods.bod import BOD
 from siftrec.methods.cf_none import CFNone
+from siftrec.methods.cf_rand import CFRand
+from siftrec.methods.cf_searched import CFHard, CFSoft
 from siftrec.methods.clean_only import CleanOnly
-from siftrec.methods.counterfactual import CFHard, CFRand, CFSoft
 from siftrec.methods.dcf import DCF
 from siftrec.methods.deca import DeCA
 from siftrec.methods.decap import DeCAp

@@ -2,13 +2,13 @@
 
 1. Train the scorer plainly.
 2. Draw triples "u prefers i to j". For each, find the smallest change τ of u's attention that
-   brings the margin δ down to κ ≤ 0 (see `core.changes`).
+   brings the margin δ down to κ ≤ 0 (see `cf_searched`).
 3. Go on training on the real triples and, where τ was found, on "u with A + τ prefers j to i".
 
 A well-regularised scorer leaves almost nothing to flip under the paper's settings. So j is one of
-u's best unseen items, α is in units of the scorer's own sensitivity, and the mask is padded to its
-size with the commonest aspects. A generated triple trains only the effect of its change: otherwise
-the id embeddings learn that the real u prefers j. It joins the real triples' steps and adds none.
+u's best unseen items, and the mask is padded to its size with the commonest aspects. A generated
+triple trains only the effect of its change: otherwise the id embeddings learn that the real u
+prefers j. It joins the real triples' steps and adds none.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from siftrec.common.options import Search
@@ -32,9 +32,6 @@ from siftrec.core.table import dense_gradients
 from siftrec.evaluation.ranking import top_k
 from siftrec.methods.cf_none import CFNone
 from siftrec.methods.generated import Generated
-
-PROBES = 1024
-"""The triples on which the scorer's sensitivity is measured."""
 
 Changer = Callable[[Batch], tuple[Tensor, Tensor]]
 """From triples to their changes of attention, and their margins after those."""
@@ -70,7 +67,10 @@ class Counterfactual(CFNone):
         return Spec.of(CFNone, **config.model_dump(include=shared))
 
     def begin(self, phase: Phase) -> None:
-        self.generated = None if phase == Phase() else self.generate(self.draw())
+        if phase != Phase():
+            self.model.eval()  # Dropout would give every look at a triple another margin.
+            self.generated = self.generate(self.draw())
+            self.model.train()
         super().begin(phase)
 
     @torch.no_grad()
@@ -78,12 +78,13 @@ class Counterfactual(CFNone):
         """Real triples, each with a negative that the scorer rates highly."""
         model, train, rng = self.model, self.run.train, self.run.random("triples")
         size = round(self.config.draws * len(train)) or 1
+        counts = train.user_counts[train.users]
+        with_rivals = np.flatnonzero(counts < train.n_items)
         if power := {"inverse": 2, "uniform": 1, "none": 0}[self.config.sampling]:
-            chances = train.user_counts[train.users] ** -float(power)
-            rows = rng.choice(len(train), size, p=chances / chances.sum())
+            chances = counts[with_rivals] ** -float(power)
+            rows = rng.choice(with_rivals, size, p=chances / chances.sum())
         else:
-            rows = np.resize(rng.permutation(len(train)), size)
-        rows = rows[train.user_counts[train.users[rows]] < train.n_items]
+            rows = np.resize(rng.permutation(with_rivals), size)
         users = train.users[rows]
         if count := self.config.rivals:
             best = top_k(model.ranker(), np.arange(train.n_users), train, count).items
@@ -144,82 +145,6 @@ class Counterfactual(CFNone):
         if self.generated is None:
             return {}
         return {"counterfactuals": self.generated.summary(self.model)}
-
-
-class Searched(Counterfactual):
-    """Finds each change by `core.changes`."""
-
-    class Config(Counterfactual.Config):
-        alpha: Annotated[PositiveFloat, Search(1, 50, log=True)] = 5
-        """The weight of reversing a triple. A typical margin can move by up to a quarter of it."""
-        flip: Literal["softplus", "log-sigmoid"] = "softplus"
-        """The term that rewards the reversal: the authors' code's, or the paper's."""
-        constrained: bool = True
-        """If not, there is neither mask nor L1 term: the ablation -cst."""
-
-    @property
-    def l1(self) -> float:
-        return 0
-
-    def changer(self, triples: Batch) -> Changer:
-        config, probes = self.config, self.problem(next(triples.split(PROBES)))
-        rows = torch.arange(len(probes.low), device=probes.low.device)
-        _, slopes = probes.tangent(rows, torch.zeros_like(probes.low))
-        sensitivity = float((slopes * (probes.high > probes.low)).square().sum(1).mean())
-        alpha, is_papers = config.alpha / max(sensitivity, 1e-12), config.flip == "log-sigmoid"
-        return lambda part: self.problem(part).solve(config.kappa, alpha, self.l1, is_papers)
-
-
-class CFHard(Searched):
-    """CF2: also trains on preferences reversed by changing a user's most attended aspects."""
-
-    name = "cf-hard"
-
-    class Config(Searched.Config):
-        mask: Mask = 60
-
-    def movable(self, attention: Tensor) -> Tensor:
-        return most_attended(attention, self.config.mask if self.config.constrained else None)
-
-
-class CFSoft(Searched):
-    """CF2: also trains on preferences reversed by changing a few of any aspects."""
-
-    name = "cf-soft"
-
-    class Config(Searched.Config):
-        l1: NonNegativeFloat = 1
-        """The weight of the L1 term, which keeps a change to few aspects."""
-
-    @property
-    def l1(self) -> float:
-        return self.config.l1 * self.config.constrained
-
-
-class CFRand(Counterfactual):
-    """CF2's baseline: changes attention at random, and lets the scorer say which item wins."""
-
-    name = "cf-rand"
-
-    class Config(Counterfactual.Config):
-        mask: Mask = 60
-
-    def movable(self, attention: Tensor) -> Tensor:
-        return most_attended(attention, self.config.mask)
-
-    def changer(self, triples: Batch) -> Changer:
-        rng = self.run.random("changes")
-
-        def change(part: Batch) -> tuple[Tensor, Tensor]:
-            problem = self.problem(part)
-            noise = torch.from_numpy(2 * rng.random(problem.low.shape, np.float32) - 1)
-            changes = noise.to(problem.low.device).clamp(problem.low, problem.high)
-            return changes, problem.margin(torch.arange(part.size, device=changes.device), changes)
-
-        return change
-
-    def accepts(self, margins: Tensor) -> Tensor:
-        return margins.abs() >= -self.config.kappa
 
 
 def most_attended(attention: Tensor, count: int | None) -> Tensor:

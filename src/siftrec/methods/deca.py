@@ -10,6 +10,9 @@ sample pays for the disagreement α·KL(g‖f) + (1 − α)·KL(f‖g), and step
 
 The loss is the mean over clicks plus the mean over negatives. Departures from the released code:
 negatives are never training pairs, the turns start at once, and items are ranked by logit.
+
+The costs are linear in f, so they push logits outwards without limit and have no slope once σ has
+saturated. At the paper's costs MPCN, whose weights all pairs share, soon stops learning.
 """
 
 from typing import Annotated
@@ -23,7 +26,7 @@ from siftrec.core.batches import Batch
 from siftrec.core.method import Method
 from siftrec.core.optimiser import Optimiser, adam
 from siftrec.core.run import Phase, Run
-from siftrec.core.table import Table
+from siftrec.core.table import Table, products
 from siftrec.data.interactions import Interactions
 
 DIM = 32
@@ -36,7 +39,7 @@ class Factorisation(nn.Module):
         self.users, self.items = Table(train.n_users, DIM, 0.01), Table(train.n_items, DIM, 0.01)
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
-        return torch.linalg.vecdot(self.users(users), self.items(items))
+        return products(self.users, self.items, users, items)
 
 
 class DeCA(Method):

@@ -96,10 +96,8 @@ def _candidate_rows(users: Indices, offsets: Indices, draws: NDArray[np.float64]
             if size < count:
                 rows[slot, place] = start + int(draws[slot, place] * size)
             else:  # The first steps of a Fisher-Yates shuffle.
-                here, other = (
-                    start + place,
-                    start + place + int(draws[slot, place] * (size - place)),
-                )
+                here = start + place
+                other = here + int(draws[slot, place] * (size - place))
                 order[here], order[other] = order[other], order[here]
                 rows[slot, place] = order[here]
     return rows

@@ -22,15 +22,15 @@ from torch.nn.functional import cosine_similarity, gumbel_softmax
 
 from siftrec.common.errors import SiftrecError
 from siftrec.common.options import Options
-from siftrec.core.batches import Batch, with_negatives
+from siftrec.core.batches import Batch
 from siftrec.core.component import Spec
-from siftrec.core.losses import measured_logits, measured_losses, sample_losses
+from siftrec.core.losses import sample_losses
 from siftrec.core.method import Method
 from siftrec.core.model import Learned
 from siftrec.core.optimiser import adam
 from siftrec.core.run import Phase, Run
-from siftrec.core.segments import group_reduce
 from siftrec.core.table import dense_gradients
+from siftrec.methods.sgdl_memory import clean_share, drawn, ranked_high
 
 MEMORISING = Phase("memorise", selectable=False)
 SLOWER = 5
@@ -89,7 +89,7 @@ class SGDL(Method):
 
     def batches(self) -> Iterator[Batch]:
         if self.is_guided:
-            triples = self.samples("memorised", pairwise=True)
+            triples = drawn(self.run, "memorised", pairwise=True)
             triples = triples.take(self.memorised[triples.rows].nonzero()[:, 0])
             shuffled = triples.take(torch.randperm(triples.size).to(triples.rows.device))
             self.clean_batches = cycle(shuffled.split(self.run.model.config.batch_size))
@@ -141,36 +141,9 @@ class SGDL(Method):
     def end_epoch(self) -> bool:
         if self.run.phase != MEMORISING:
             return False
-        self.marks[self.run.epoch % WINDOW] = self.ranked_high()
+        self.marks[self.run.epoch % WINDOW] = ranked_high(self.run)
         memorised = float(self.memorised.float().mean())
-        return memorised > 0 and memorised >= self.clean_share()
-
-    def ranked_high(self) -> Tensor:
-        """Whether each row is in the top half of its user's rows and as many negatives."""
-        samples = self.samples("marks", pairwise=False)
-        order = measured_logits(self.run.model, samples).argsort(descending=True, stable=True)
-        ranked = samples.take(order[samples.users[order].argsort(stable=True)])
-        places = torch.arange(ranked.size, device=order.device)
-        places -= group_reduce(places, ranked.users, self.run.train.n_users, "amin")
-        counts = torch.from_numpy(self.run.train.user_counts).to(order.device)
-        high = ranked.rows[(places < counts[ranked.users]) & (ranked.rows >= 0)]
-        return torch.zeros_like(self.marks[0]).index_fill_(0, high, True)
-
-    def clean_share(self) -> float:
-        from sklearn.mixture import GaussianMixture
-
-        triples, n_users = self.samples("mixture", pairwise=True), self.run.train.n_users
-        losses = measured_losses(self.run.model, triples)
-        low, high = (group_reduce(losses, triples.users, n_users, how) for how in ("amin", "amax"))
-        is_alone = group_reduce(triples.labels, triples.users, n_users, "sum") == 1
-        scaled = losses.where(is_alone, ((losses - low) / (high - low)).nan_to_num(0))
-        values = scaled.cpu().numpy()[:, None]
-        mixture = GaussianMixture(2, tol=0.01, reg_covar=5e-4, random_state=0).fit(values)
-        return float(mixture.predict_proba(values)[:, mixture.means_.argmin()].mean())
-
-    def samples(self, purpose: str, pairwise: bool) -> Batch:
-        train, rng = self.run.train, self.run.random(purpose)
-        return with_negatives(train, train, rng, pairwise).to(self.run.model.device)
+        return memorised > 0 and memorised >= clean_share(self.run)
 
 
 class Scheduler(nn.Module):
@@ -190,7 +163,11 @@ class Scheduler(nn.Module):
 
 def _gradients(loss: Tensor, weights: Weights, create_graph: bool = False) -> tuple[Tensor, ...]:
     return torch.autograd.grad(
-        loss, [*weights.values()], None, True, create_graph, materialize_grads=True
+        loss,
+        [*weights.values()],
+        retain_graph=True,
+        create_graph=create_graph,
+        materialize_grads=True,
     )
 
 
