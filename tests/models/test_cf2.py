@@ -1,12 +1,15 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
 
 from siftrec.core.aspects import Entries
+from siftrec.data.mentions import Mention, cells
 from siftrec.models import MODELS
 from siftrec.testing import check_contract, planted
 
-from helpers import CF2_MODELS, spec
+from helpers import CF2_MODELS, recipe, rows_of, spec
 
 TRAIN = planted().under("strict").train
 UNSEEN = torch.from_numpy(TRAIN.matrix.toarray() == 0).nonzero().T.contiguous()
@@ -71,6 +74,17 @@ def test_dropout_leaves_out_its_share_of_cells():
     every, some = model.quality(items), model.quality(items, drop=0.25)
     assert len(some.values) / len(every.values) == pytest.approx(0.75, abs=0.01)
     assert np.array_equal(Entries.at(every, some.rows, some.columns), some.values)
+
+
+def test_the_memory_estimate_covers_imputed_matrices():
+    mentions = cells((Mention(f"aspect {n % 500}", "good", 1.0),) for n in range(2000))
+    rows = rows_of([[n] for n in range(2000)], 2000, mentions=mentions)
+    imputing = recipe(("cf2-p", {"impute": True}))
+    tracemalloc.start()
+    imputing.model.build(rows)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert imputing.memory(rows) == pytest.approx(peak, rel=0.4)
 
 
 @pytest.mark.parametrize("name", ["cf2-p", "cf2-at"])

@@ -110,6 +110,11 @@ def test_efm_on_ratings_takes_the_multiplicative_updates():
     assert torch.allclose(model.ranker()(USERS), scores, rtol=1e-3)
 
 
+def test_only_efm_on_ratings_is_marked_as_reading_labels():
+    assert recipe("efm-ratings").reads_labels(TRAIN)
+    assert not recipe("efm").reads_labels(TRAIN)
+
+
 def a2cf_guesses(side, aspects):
     owners = side.vectors()[:, None].expand(-1, len(aspects), -1)
     joined = torch.cat([owners, aspects.expand(len(owners), -1, -1)], 2)

@@ -67,9 +67,14 @@ class AspectModel(Learned):
     def obstacle(cls, config: Any, train: Interactions) -> str | None:
         if train.texts is None and train.mentions is None:
             return NEEDS_REVIEWS
-        if not any(cls.prepared(train).mentions):  # type: ignore[arg-type]
+        if not any(with_mentions(train).mentions):  # type: ignore[arg-type]
             return "no aspect was found in the training reviews, which must be in English"
         return None
+
+    @classmethod
+    def memory(cls, config: Any, train: Interactions) -> float:
+        imputed_cells = config.impute * config.aspects * (train.n_users + train.n_items)
+        return super().memory(config, train) + 24 * imputed_cells
 
     def own_rows(self, users: Tensor, items: Tensor) -> Tensor:
         """Each pair's training row, or −1."""

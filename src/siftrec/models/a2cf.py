@@ -17,64 +17,26 @@ from itertools import count
 from math import ceil, factorial
 from typing import Annotated
 
-import numpy as np
 import torch
 from numpy.polynomial.chebyshev import chebpts1
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from siftrec.common.compiled import compiled
 from siftrec.common.options import Search
 from siftrec.core.aspects import AspectModel, Entries
 from siftrec.core.batches import Batch
 from siftrec.core.cells import sampled_cells
-from siftrec.core.dense import Linear, matmul
+from siftrec.core.dense import matmul
 from siftrec.core.model import LearningRate, Loss
-from siftrec.core.sparse import Floats
-from siftrec.core.table import Table
 from siftrec.data.interactions import Interactions
 from siftrec.evaluation.ranking import Ranker
+from siftrec.models.a2cf_guesses import Side
 from siftrec.reviews.matrices import TOP, Profiles
 
 SAMPLES_PER_CELL = 4
 TOLERANCE = 2e-3
 """Roughly the largest relative error of an aspect's weight when all items are ranked."""
-
-
-class Side(nn.Module):
-    """The users' or the items' vectors, and the network that guesses their cells."""
-
-    def __init__(self, n_rows: int, dim: int) -> None:
-        super().__init__()
-        self.vectors = Table(n_rows, dim, scale=0.01)
-        self.layer = Linear(2 * dim, 2 * dim)
-        self.head = nn.Parameter(torch.randn(2 * dim) / (2 * dim) ** 0.5)
-        self.kept: Tensor | None = None
-
-    def forward(self, owners: Tensor, aspects: Tensor) -> Tensor:
-        """The guess for each owner and aspect's vector."""
-        joined = torch.cat([self.vectors(owners), aspects], 1)
-        return _level((joined + self.layer(joined).relu_()) @ self.head)
-
-    @torch.no_grad()
-    def guesses(self, owners: Tensor, aspects: Tensor) -> Tensor:
-        """Owners × aspects. While training, they are kept until `kept` is cleared."""
-        if not self.training:
-            return self._grid(self.vectors(owners), aspects)
-        if self.kept is None:
-            everyone = torch.arange(len(self.vectors.weight), device=owners.device)
-            self.kept = self._grid(self.vectors(everyone), aspects)
-        return self.kept.index_select(0, owners)
-
-    def _grid(self, owners: Tensor, aspects: Tensor) -> Tensor:
-        # The layer is a sum of an owner's part and an aspect's, so each is computed once.
-        (for_owner, for_aspect), heads = self.layer.weight.T.chunk(2), self.head.chunk(2)
-        parts = matmul(owners, for_owner), matmul(aspects, for_aspect) + self.layer.bias, self.head
-        sums = torch.from_numpy(_rectified_sums(*(part.numpy(force=True) for part in parts)))
-        return _level(
-            sums.to(owners.device).add_(aspects @ heads[1]).add_(owners @ heads[0][:, None])
-        )
 
 
 class A2CF(AspectModel):
@@ -142,10 +104,8 @@ class A2CF(AspectModel):
         errors = errors + self._error(self.items, self.aspects.quality, batch.size)
         # Scaled, or else the weights would grow to let the vectors shrink.
         scale = (self.weights.square() + 1e-12) ** 0.25
-        squares = batch.mean_square(
-            lambda users: self.users.vectors(users) * scale,
-            lambda items: self.items.vectors(items) * scale,
-        )
+        reads = batch.reads(self.users.vectors, self.items.vectors)
+        squares = sum((table(rows) * scale).square().sum() for table, rows in reads) / batch.size
         return self.config.aspect_loss * errors + self.config.l2 * squares
 
     def _error(self, side: Side, profiles: Profiles, n_samples: int) -> Tensor:
@@ -181,10 +141,6 @@ class A2CF(AspectModel):
         return super().memory(config, train) + 4 * cells
 
 
-def _level(logits: Tensor) -> Tensor:
-    return logits.tanh_() * ((TOP - 1) / 2) + (TOP + 1) / 2  # This is 1 + 4·σ(2x).
-
-
 def _separated(temperature: float) -> tuple[Tensor, Tensor]:
     """n/t and exp(n·nᵀ/t)⁻¹, for the fewest Chebyshev points n that keep to the tolerance."""
     radius = (TOP - 1) / 2
@@ -193,15 +149,3 @@ def _separated(temperature: float) -> tuple[Tensor, Tensor]:
     levels = torch.from_numpy(1 + radius * (1 + chebpts1(terms)))
     inverse = (levels.outer(levels) / temperature).exp().inverse()
     return (levels / temperature).float(), inverse.float()
-
-
-@compiled
-def _rectified_sums(left: Floats, right: Floats, weights: Floats) -> Floats:
-    """`weights · ReLU(left[row] + right[column])` for every row and column."""
-    sums, by_axis = np.zeros((len(left), len(right)), np.float32), right.T.copy()
-    for row in range(len(left)):
-        for axis in range(len(weights)):
-            weight, part = weights[axis], left[row, axis]
-            for column in range(len(right)):
-                sums[row, column] += weight * max(part + by_axis[axis, column], np.float32(0))
-    return sums

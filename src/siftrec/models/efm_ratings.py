@@ -37,6 +37,7 @@ class EFMRatings(Solved):
     """EFM in its original form, which predicts star ratings and not choices."""
 
     name = "efm-ratings"
+    reads_labels = True
 
     class Config(FactorOptions):
         aspects: AspectCount = 500

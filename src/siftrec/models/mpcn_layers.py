@@ -128,9 +128,8 @@ def _picked(corpus: Corpus, slots: Tensor, picks: Tensor) -> tuple[Tensor, Tenso
     entries = rows.flatten(), _look_up(corpus.texts, slots[pairs, places]).flatten()
     weights = picks[pairs, places, None].expand(-1, length).flatten()
     picked = slots.gather(1, picks.argmax(1, keepdim=True))[:, 0]
-    return entry_sums(weights, corpus.words, *entries, len(slots) * length), corpus.texts[
-        picked
-    ] > 0
+    vectors = entry_sums(weights, corpus.words, *entries, len(slots) * length)
+    return vectors, corpus.texts[picked] > 0
 
 
 def _weighted(vectors: Tensor, weights: Tensor) -> Tensor:

@@ -62,9 +62,8 @@ def term_counts(rows: Interactions) -> csr_array:
     """Items × terms: how many reviews have the term, for the commonest that two items share."""
     if rows not in _counted:
         numbers: dict[str, int] = {}
-        texts, mentions = (
-            repeat((), len(rows)) if c is None else c for c in (rows.texts, rows.mentions)
-        )
+        texts = repeat("") if rows.texts is None else rows.texts
+        mentions = repeat((), len(rows)) if rows.mentions is None else rows.mentions
         reviews = [
             np.array([numbers.setdefault(t, len(numbers)) for t in dict.fromkeys(terms)], np.int32)
             for terms in map(_terms, texts, mentions)
@@ -78,7 +77,7 @@ def term_counts(rows: Interactions) -> csr_array:
     return _counted[rows]
 
 
-def _terms(text: str | tuple[()], mentions: tuple[Mention, ...]) -> Iterator[str]:
-    yield from WORD.findall(text.lower()) if text else ()
+def _terms(text: str, mentions: tuple[Mention, ...]) -> Iterator[str]:
+    yield from WORD.findall(text.lower())
     for aspect, opinion, _ in mentions:
         yield from (aspect, opinion, f"{opinion} {aspect}") if opinion else (aspect,)

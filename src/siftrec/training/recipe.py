@@ -46,7 +46,8 @@ class Recipe:
         """Whether it would see the signal or `--clean` in these parts."""
         if self.is_auto:
             return self.model.config.signal and any(map(has_signal, parts))
-        return self.method.cls.reads_labels or bool(getattr(self.model.config, "signal_power", 0))
+        by_class = any(getattr(s.cls, "reads_labels", False) for s in (self.model, self.method))
+        return by_class or bool(getattr(self.model.config, "signal_power", 0))
 
     @property
     def base(self) -> "Recipe | None":
