@@ -1,5 +1,6 @@
 """How long to train, and where."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
@@ -42,12 +43,15 @@ class TrainingOptions(Options):
     @field_validator("settings", mode="before")
     @classmethod
     def _by_dotted_name(cls, given: Any) -> Any:
-        """Settings may also come as `["gmf.dim=64"]` or as `{"gmf": {"dim": 64}}`."""
+        """Settings may also come as `"gmf.dim=64"`, a list of those, or `{"gmf": {"dim": 64}}`."""
+        given = [given] if isinstance(given, str) else given
         if isinstance(given, list | tuple):
             pairs = (str(setting).partition("=") for setting in given)
             return {name.strip(): value.strip() for name, _, value in pairs}
+        if not isinstance(given, Mapping):
+            raise ValueError('Settings look like {"gmf.dim": 64}')
         flat: dict[str, Any] = {}
-        for name, value in dict(given).items():
+        for name, value in given.items():
             nested = isinstance(value, dict)
             flat |= {f"{name}.{k}": v for k, v in value.items()} if nested else {name: value}
         return flat
