@@ -2,13 +2,15 @@
 
     python benchmarks/auto.py DATA_FOLDER OUT [NAME...]
 
-Each study's scores are kept in OUT, so a second call runs only what is missing.
+`DATA` below has the names, and where each set lies in DATA_FOLDER. Each study's scores are kept in
+OUT, so a second call runs only what is missing.
 """
 
-import pickle
 import sys
 import time
 from pathlib import Path
+
+from joblib import Memory
 
 import siftrec
 from siftrec.evaluation.statistics import Estimate
@@ -80,10 +82,7 @@ def gain(ours, theirs):
 def show(folder, out, name):
     tables, best = {}, None
     for label, options in STUDIES[name].items():
-        file = out / f"{name} {label}.pickle"
-        if not file.exists():
-            file.write_bytes(pickle.dumps(measure(folder, name, options)))
-        found, seconds, reasons = pickle.loads(file.read_bytes())
+        found, seconds, reasons = Memory(out, verbose=0).cache(measure)(folder, name, options)
         # The yardstick is picked by its test score, which can only count against auto.
         model = max(found, key=lambda model: found[model].mean())
         table = tables[label] = found[model]
@@ -101,6 +100,5 @@ def show(folder, out, name):
 
 if __name__ == "__main__":
     folder, out = map(Path, sys.argv[1:3])
-    out.mkdir(parents=True, exist_ok=True)
     for name in sys.argv[3:] or DATA:
         show(folder, out, name)

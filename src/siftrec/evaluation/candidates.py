@@ -1,6 +1,7 @@
 """Ranking a sample of the items, as many papers do."""
 
 import numpy as np
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from siftrec.common.randomness import stream
@@ -33,26 +34,26 @@ class Shortlist:
         self.candidates = candidates
         counts = popular_in.item_counts if popular_in else np.zeros(candidates.n_items)
         self.scores = counts[candidates.items].astype(np.float32)
+        self.rows = csr_array(
+            (np.arange(len(candidates)), candidates.items, candidates.offsets),
+            (candidates.n_users, candidates.n_items),
+        )
+        """Users × items: each candidate's row."""
 
     def watching(self, ranker: Ranker) -> Ranker:
         def rank(users: Tensor) -> Tensor:
-            scores, (owners, _, rows) = ranker(users), self._rows_of(users.numpy())
-            self.scores[rows] = scores[owners, self.candidates.items[rows]].numpy(force=True)
+            scores, cells = ranker(users), self.rows[users.numpy()].tocoo()
+            self.scores[cells.data] = scores[cells.coords].numpy(force=True)
             return scores
 
         return rank
 
     def lists(self, users: Indices, k: int) -> Lists:
-        owners, places, rows = self._rows_of(users)
+        theirs = self.rows[users].tocoo()
+        owners, rows = theirs.row, theirs.data
+        places = rows - self.candidates.offsets[users][owners]
         rows = rows[np.lexsort((-self.scores[rows], owners))]
         lists, shown = Lists.empty(len(users), k), (places < k) & (self.scores[rows] > -np.inf)
         cells, rows = (owners[shown], places[shown]), rows[shown]
         lists.items[cells], lists.scores[cells] = self.candidates.items[rows], self.scores[rows]
         return lists
-
-    def _rows_of(self, users: Indices) -> tuple[Indices, Indices, Indices]:
-        """For each of these users' candidates: which user's it is, its place, and its row."""
-        counts = self.candidates.user_counts[users]
-        owners = np.arange(len(users)).repeat(counts)
-        places = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
-        return owners, places, self.candidates.offsets[users][owners] + places

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
-import numpy as np
-
 from siftrec.core.method import ERM
 from siftrec.data.interactions import Interactions
 from siftrec.data.merging import merged
@@ -24,6 +22,7 @@ from siftrec.training.auto.blend import Blend, with_newcomers
 from siftrec.training.auto.families import FEWEST_EPOCHS, MOST_EPOCHS, Family, solved, usable
 from siftrec.training.auto.judge import CHOICE_ALPHA, Judge
 from siftrec.training.auto.mixing import Part, mixed, ranker_of
+from siftrec.training.auto.popular import PopularLists
 from siftrec.training.auto.reasons import reasons
 from siftrec.training.auto.trials import Trials, Tried, best_of, climbed
 from siftrec.training.isolation import isolated
@@ -31,7 +30,6 @@ from siftrec.training.loop import Progress
 from siftrec.training.recipe import Recipe, yardsticks_for
 from siftrec.training.validation import Validation
 
-FEWEST_NEWCOMERS = 30
 EASE_SHARE = 0.8  # It is a yardstick, so it may take most of the budget.
 LEARNED_SHARE = 0.5
 
@@ -78,17 +76,16 @@ class Search:
         self.validation = replace(validation, train=train, rows=rows, holdout=holdout)
         self.budget = config.budget or costs.default_budget(train)
         self.trials = Trials(self.validation, self.budget, seed, progress)
-        self.most_users = costs.users_within(self.budget, train)
-        is_known = has_history(rows.users, train)
-        self.judge = Judge(rows.take(is_known) or rows, train, self.most_users)
-        self.newcomers = rows.take(~is_known)
+        known = rows.take(has_history(rows.users, train))
+        self.judge = Judge(known or rows, train, costs.users_within(self.budget, train))
         self.has_periods = bool(config.refit) and train.times is None and not validation.is_random
 
     def run(self) -> Found:
         yardsticks = self.yardsticks()
         yardstick = max(yardsticks.values(), key=lambda tried: tried.scores.plain.mean())
-        popular = self.best_list(self.judge, yardsticks[Popularity])
-        newcomers = self.list_for_newcomers(yardsticks[Popularity], popular)
+        lists = PopularLists(self.trials, self.has_periods)
+        popular = lists.best(self.judge, yardsticks[Popularity])
+        newcomers = lists.for_newcomers(yardsticks[Popularity], popular)
         personal = self.best_of_families(yardsticks)
         # Plain neighbours can add more to a blend than tuned ones do.
         plain = filter(None, [yardstick, yardsticks.get(ItemKNN)])
@@ -115,30 +112,6 @@ class Search:
             if model in yardsticks_for(self.train)
             if (tried := self.trials.attempt(solved(model), self.judge, limit))
         }
-
-    def best_list(self, judge: Judge, plain: Tried) -> Tried:
-        """The best list that is the same for everyone."""
-
-        def attempt(recipe: Recipe, _: Tried | None = None) -> Tried | None:
-            if self.has_periods and recipe.model.cls is Recent:
-                return self.trials.attempt_with_periods(recipe, judge)
-            return self.trials.attempt(recipe, judge, inf)
-
-        best = climbed(plain, usable(families.POPULAR, self.train), attempt)
-        has_times = self.has_periods or self.train.times is not None
-        if has_times and (start := attempt(solved(Recent))):
-            ladders = usable(families.RECENT, start.model.history)
-            best = best_of(best, climbed(start, ladders, attempt))
-        return best
-
-    def list_for_newcomers(self, plain: Tried, best: Tried) -> Tried:
-        """Judged by the validation users who have no history, if there are enough of them."""
-        if np.count_nonzero(self.newcomers.user_counts) >= FEWEST_NEWCOMERS:
-            judge = Judge(self.newcomers, self.train, self.most_users)
-            plain = self.trials.attempt(plain.recipe, judge, inf, plain) or plain
-            best = self.best_list(judge, plain)
-        is_safe = best.scores.plain.mean() >= plain.scores.plain.mean()
-        return best if is_safe and best.scores.beats(plain.scores, CHOICE_ALPHA) else plain
 
     def best_of_families(self, yardsticks: dict[type, Tried]) -> list[Tried]:
         found: list[Tried] = []

@@ -5,14 +5,9 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
-
 from siftrec.common.errors import SiftrecError
-from siftrec.common.randomness import stream
 from siftrec.core.model import Model
 from siftrec.data.interactions import Indices
-from siftrec.data.merging import merged
 from siftrec.evaluation.ranking import Ranker
 from siftrec.training.auto import costs
 from siftrec.training.auto.blend import Member
@@ -89,27 +84,7 @@ class Trials:
             self.skipped.setdefault(name, str(error))
             return None
         self.skipped[name] = None
-        return self._judged(recipe, lengths, model, model.ranker(), judge, cost)
-
-    def attempt_with_periods(self, recipe: Recipe, judge: Judge) -> Tried:
-        """A list for everyone, with the validation rows as the latest. Each half of the users is
-        scored by a model that learned from the other half's, so no one's own targets help them."""
-        rows, later = self.validation.train, self.validation.rows
-        halves = stream("halves").integers(2, size=rows.n_users)
-        models = [
-            Member.of(recipe).trained(
-                merged(rows.without_reviews(), later.take(halves[later.users] != n), periods=True)
-            )
-            for n in range(2)
-        ]
-        lists = torch.cat([model.ranker()(torch.zeros(1, dtype=torch.long)) for model in models])
-
-        def ranker(users: Tensor) -> Tensor:
-            return lists[halves[users.numpy()]]
-
-        cost = 4 * costs.solving(recipe.model, rows)
-        cost += costs.ranking(recipe.model, rows, len(judge.users))
-        return self._judged(recipe, (), models[0], ranker, judge, cost)
+        return self.judged(recipe, lengths, model, model.ranker(), judge, cost)
 
     def _trained(self, recipe: Recipe) -> tuple[Model, tuple[float, ...]]:
         validation = self.validation
@@ -120,7 +95,7 @@ class Trials:
         trained.choose(DEFAULT_RULE.name)
         return trained.model, trained.lengths(DEFAULT_RULE.name)
 
-    def _judged(
+    def judged(
         self,
         recipe: Recipe,
         lengths: tuple[float, ...],
@@ -129,6 +104,7 @@ class Trials:
         judge: Judge,
         cost: float,
     ) -> Tried:
+        """Score a trained candidate, log it and pay for it."""
         lists = judge.lists(ranker)
         scores = judge.of_lists(lists)
         tried = Tried(recipe, Member.of(recipe, lengths), model, ranker, lists, scores)
