@@ -30,7 +30,7 @@ def ndcg(test, ranker):
 
 
 def measure_ours(data, name, repeats, device="cpu", **options):
-    """Medians of `repeats`, after one of each that loads compiled code. An epoch may be a solve."""
+    """The median of `repeats` epochs, or a solve, and the best ranking. The first loads code."""
     parts, recipe = siftrec.load(data).under("published"), recipe_of(name, **options)
     test, ends = Holdout.of_test(parts), []
     training = TrainingOptions(epochs=repeats + 1, device=device)
@@ -42,10 +42,10 @@ def measure_ours(data, name, repeats, device="cpu", **options):
             ends.append(time.perf_counter())
     with isolated():
         accuracy = ndcg(test, model.ranker())
-        rankings = [seconds(lambda: ndcg(test, model.ranker())) for _ in range(min(repeats, 5))]
+        rankings = [seconds(lambda: ndcg(test, model.ranker())) for _ in range(3)]
     return {
         "epoch": median(np.diff(ends)),
-        "ranking": median(rankings),
+        "ranking": min(rankings),
         "steps": model.steps_per_epoch if recipe.has_epochs else None,
         "ndcg": accuracy,
     }

@@ -39,6 +39,7 @@ def parsed():
     add("--only", type=listed, help="these models, methods, rules or commands")
     add("--shape", type=listed, default=list(SHAPES), help=f"of {', '.join(SHAPES)}; or none")
     add("--limit", type=float, default=10, help="seconds for a peer's job on a simulated input")
+    add("--rounds", type=int, default=3, help="times that a job is run beside its peers")
     add("--tiny", action="store_true", help="tiny inputs, to see that it all runs")
     add("--rows", type=path, default=path("runs/speed.jsonl"), help="the file of rows")
     add("--tables", action="store_true", help="measure nothing: print the file's tables")

@@ -2,7 +2,7 @@
 
 import sys
 from functools import cache, cached_property
-from itertools import product
+from itertools import islice, product
 
 from speed.sides import Side
 
@@ -37,31 +37,41 @@ class Groups:
         self.side = cache(lambda name: Side(self.pythons[name], modules[name], folder, log))
         self.real = {path.name: path for path in arguments.data}
         self.sizes = SIZES[:1] if arguments.tiny else SIZES
+        self.rounds = 1 if arguments.tiny else arguments.rounds
 
     def peers(self):
         for data, model in product(self._inputs(self.sizes), self._chosen(PEERS)):
             is_real = data in self.real
             if model == "efm-ratings" and is_real:
                 continue
-            epochs = (100 if model == "cdae" else 5) if is_real else 5 if "small" in data else 2
+            epochs = (100 if model == "cdae" else 5) if is_real else 5 if "small" in data else 3
             job = {"folder": self._input(data), "model": model, "epochs": epochs}
-            limit = LONG if is_real else self.arguments.limit
             ours = {model: {}} | ({ON_TRIPLES: {"loss": "pairwise"}} if model == "lightgcn" else {})
-            for name, options in ours.items():
-                row = self.side("siftrec").run("epoch_and_ranking", LONG, options=options, **job)
-                yield {"input": data, "name": name, "side": "siftrec"} | row
-            for peer in filter(self.pythons.get, PEERS[model] if "epoch" in row else ()):
-                row = self.side(peer).run("epoch_and_ranking", limit, **job)
-                yield {"input": data, "name": model, "side": peer} | row
+            jobs = {(name, "siftrec"): (LONG, job | {"options": o}) for name, o in ours.items()}
+            for peer in filter(self.pythons.get, PEERS[model]):
+                jobs[model, peer] = LONG if is_real else self.arguments.limit, job
+            for (name, side), row in self._best_of_rounds(jobs).items():
+                yield {"input": data, "name": name, "side": side} | row
+
+    def _best_of_rounds(self, jobs):
+        """The sides take turns, so that a slow spell of the machine falls on all of them."""
+        rows = {}
+        for _, (name, side) in product(range(self.rounds), jobs):
+            (limit, job), old = jobs[name, side], rows.get((name, side), {})
+            if "note" not in old and all("epoch" in row for row in islice(rows.values(), 1)):
+                row = self.side(side).run("epoch_and_ranking", limit, **job)
+                times = {t: min(row[t], old[t]) for t in ("epoch", "ranking") if t in row and old}
+                rows[name, side] = (old or row) | times
+        return rows
 
     def bpr(self):
         for data in self._inputs(self.sizes[-1:]):
-            for side, options in (("siftrec", {"epochs": 30}), ("Cornac", {})):
-                if self.pythons[side]:
-                    row = self.side(side).run(
-                        "bpr_curve", LONG, folder=self._input(data), **options
-                    )
-                    yield {"input": data, "name": "bpr", "side": side} | row
+            runs = {side: [] for side in ("siftrec", "Cornac") if self.pythons[side]}
+            for _, side in product(range(self.rounds), runs):
+                runs[side].append(self.side(side).run("bpr_curves", LONG, folder=self._input(data)))
+            for side, rows in runs.items():
+                quickest = min(rows, key=lambda row: sum(c[-1][0] for c in row.get("curves", [])))
+                yield {"input": data, "name": "bpr", "side": side} | quickest
 
     def models(self):
         return self._each("model")

@@ -12,6 +12,8 @@ import traceback
 from multiprocessing import get_context
 from pathlib import Path
 
+SHORT = 0.5  # Seconds. A ranking this short is repeated, as the first fills caches.
+
 
 def seconds(action, *arguments, **options):
     start = time.perf_counter()

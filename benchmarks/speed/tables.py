@@ -82,19 +82,23 @@ def _bpr(group, misses):
         sides = [group.get((data, "bpr", side), {}).get("curves") for side in ("siftrec", "Cornac")]
         if not all(sides):
             continue
-        points = [[point for curve in curves for point in curve] for curves in sides]
-        best = [max(ndcg for _, ndcg in side) for side in points]
+        best = [max(ndcg for c in curves for _, ndcg in c) for curves in (sides[0][:1], sides[1])]
         target = EQUAL_ACCURACY * min(best)
-        ours, theirs = (min(spent for spent, ndcg in side if ndcg >= target) for side in points)
-        accuracies = (f"{value:.4f}" for value in (*best, target))
-        lines.append([data, *accuracies, _time(ours), _time(theirs), f"{theirs / ours:.2f}"])
+        (ours, hasty), theirs = ([_time_to(target, c) for c in curves] for curves in sides)
+        theirs, accuracies = min(theirs), (f"{value:.4f}" for value in (*best, target))
+        ratios = (f"{theirs / spent:.2f}" if spent < inf else "never" for spent in (ours, hasty))
+        lines.append([data, *accuracies, _time(ours), _time(theirs), *ratios])
         if theirs / ours < PEER_GOAL:
             misses.append(
                 f"bpr to equal accuracy on {data}: {theirs / ours:.2f} times Cornac's speed, "
                 f"not {PEER_GOAL}"
             )
     head = "Input|Our best NDCG@20|Cornac's|Target|Our time to it|Cornac's|We are faster by"
-    return _table(head, lines)
+    return _table(f"{head}|At a rate of 0.01", lines)
+
+
+def _time_to(target, curve):
+    return min((spent for spent, ndcg in curve if ndcg >= target), default=inf)
 
 
 def _components(group, misses):

@@ -10,7 +10,7 @@ import torch
 from cornac import models
 from cornac.data import Dataset, SentimentModality
 
-from speed.stopwatch import seconds, serve
+from speed.stopwatch import SHORT, seconds, serve
 
 K = 20
 # A batch of 512 positives and their negatives is our 1,024 samples.
@@ -36,10 +36,12 @@ def epoch_and_ranking(folder, model, epochs):
     fitting = seconds(fitted.fit, train)
     steps = train.num_batches(NCF["batch_size"])
     yield {"epoch": fitting / epochs, "steps": steps} if learned else {"epoch": fitting}
-    yield ndcg(fitted)
+    yield (first := ndcg(fitted))
+    if first["ranking"] < SHORT:
+        yield min((ndcg(fitted) for _ in range(3)), key=lambda again: again["ranking"])
 
 
-def bpr_curve(folder):
+def bpr_curves(folder):
     """For each rate, pairs of the seconds of training so far and the test NDCG."""
     (train, ndcg), curves = _read(folder), []
     for rate in BPR_RATES:
@@ -89,4 +91,4 @@ def _read(folder, with_reviews=False):
 
 if __name__ == "__main__":
     torch.optim.Adam([torch.zeros(1)])  # The first optimiser spends seconds on imports.
-    serve(epoch_and_ranking, bpr_curve)
+    serve(epoch_and_ranking, bpr_curves)

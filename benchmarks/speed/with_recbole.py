@@ -14,7 +14,7 @@ from recbole.data import create_dataset, data_preparation
 from recbole.utils import get_model, get_trainer, init_seed
 from scipy.sparse import dok_matrix
 
-from speed.stopwatch import seconds, serve
+from speed.stopwatch import SHORT, seconds, serve
 
 NEUMF = {"mf_embedding_size": 32, "dropout_prob": 0.0}
 MODELS = {
@@ -60,16 +60,20 @@ def epoch_and_ranking(folder, model, epochs):
     if model not in SOLVED:
         times = [seconds(trainer._train_epoch, train, epoch) for epoch in range(epochs)][1:]
     yield {"epoch": median(times), "steps": None if model in SOLVED else len(train)}
+
+    def rank(test):
+        network.restore_user_e = None  # LightGCN's last propagation, which an epoch would clear.
+        start = time.perf_counter()
+        ndcg = trainer.evaluate(test, load_best_model=False)["ndcg@20"]
+        return time.perf_counter() - start, ndcg
+
     rankings = []
     for size in EVALUATION_BATCHES:
         config["eval_batch_size"] = trainer.test_batch_size = size
         test = type(test)(config, test._dataset, test._sampler)
-        start = time.perf_counter()
-        metrics = trainer.evaluate(test, load_best_model=False)
-        rankings.append(time.perf_counter() - start)
-        if rankings[-1] < 0.5:  # Too short to trust the first, which fills caches.
-            rankings.append(seconds(trainer.evaluate, test, load_best_model=False))
-        yield {"ranking": min(rankings), "ndcg": metrics["ndcg@20"]}
+        rankings.append(rank(test))
+        rankings += [rank(test) for _ in range(3) if rankings[-1][0] < SHORT]
+        yield dict(zip(("ranking", "ndcg"), min(rankings), strict=True))
 
 
 if __name__ == "__main__":

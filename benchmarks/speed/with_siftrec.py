@@ -21,6 +21,7 @@ from speed.limits import loops
 from speed.stopwatch import peak_memory, seconds, serve
 
 METHOD_EPOCHS = 5  # The fewest in which SGDL can memorise a row.
+BPR_OPTIONS = ({}, {"learning_rate": 0.01})
 
 
 def names():
@@ -76,10 +77,11 @@ def rule(name, small, large):
     yield from _cold_warm_large(measure, recipe, small, large)
 
 
-def bpr_curve(folder, epochs):
+def bpr_curves(folder):
+    """At the default rate, and at a higher one."""
     split = read_split(folder)
     _watched(split, "bpr", 1, 1)  # Loads compiled code.
-    yield {"curves": [_watched(split, "bpr", epochs, 1)[0]]}
+    yield {"curves": [_watched(split, "bpr", 30, 1, **options)[0] for options in BPR_OPTIONS]}
 
 
 def at_scale(path, epochs, every):
@@ -97,7 +99,7 @@ def at_scale(path, epochs, every):
     }
 
 
-def _watched(split, name, epochs, every):
+def _watched(split, name, epochs, every, **options):
     """Pairs of the seconds of training so far and the test NDCG; and the seconds of ranking."""
     parts, curve, ranking = split.under("published"), [], 0
     test, validation = Holdout.of_test(parts), Validation.of(parts)
@@ -108,9 +110,9 @@ def _watched(split, name, epochs, every):
         curve.append([paused - start - ranking, ndcg(test, evidence.ranker)])
         ranking += time.perf_counter() - paused
 
-    recipe, options = recipe_of(name), TrainingOptions(epochs=epochs, eval_every=every)
+    recipe, length = recipe_of(name, **options), TrainingOptions(epochs=epochs, eval_every=every)
     rules, start = [Spec.of(RULES.find("last"))], time.perf_counter()
-    train(recipe, parts.train, options, validation=validation, rules=rules, observer=observe)
+    train(recipe, parts.train, length, validation=validation, rules=rules, observer=observe)
     return curve, ranking
 
 
@@ -137,5 +139,5 @@ if __name__ == "__main__":
     # Numba's first call sets up its compiler. That is start-up, which the commands' rows show.
     rows = siftrec.load(siftrec.simulate(users=20, items=20, interactions=100)).train
     unseen_items(rows.users, rows, stream())
-    timed = epoch_and_ranking, model, method, rule, bpr_curve, at_scale, loops
+    timed = epoch_and_ranking, model, method, rule, bpr_curves, at_scale, loops
     serve(names, write_input, write_log, *timed)
