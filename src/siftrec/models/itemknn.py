@@ -21,7 +21,7 @@ from siftrec.common.options import Search
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.models.weighting import ItemToItem, later_rows
 
-PAIRS_AT_ONCE = 2**24
+PAIRS_AT_ONCE = 2**19
 
 
 class ItemKNN(ItemToItem):
