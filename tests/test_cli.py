@@ -5,8 +5,9 @@ from importlib.metadata import version
 
 import pandas as pd
 import pytest
+from typer.main import get_command
 
-from siftrec.cli.main import main
+from siftrec.cli.main import app, main
 
 
 @pytest.fixture
@@ -62,6 +63,7 @@ def test_a_diverging_run_is_reported_and_sets_the_status(siftrec):
         ("bench log.csv --out .", "holds the input"),
         ("bench log.csv --out log.csv/study", "not a folder"),
         ("simulate --out log.csv", "exists"),
+        ("simulate --out log.xlsx", "Name a .csv or .parquet file"),
         ("report .", "not a study's folder"),
         ("reproduce denoizing --out study", "Did you mean 'denoising'?"),
         ("list lightgnc", "Did you mean 'lightgcn'?"),
@@ -86,8 +88,23 @@ def test_version(siftrec):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, siftrec.cli.main; print({'torch', 'numpy', 'pandas'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+    script = "import sys, siftrec.cli.main; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"torch", "numba", "numpy", "pandas", "pyarrow"} & set(modules)
+
+
+def test_help_gives_a_default_of_zero_but_none_for_a_switch():
+    helps = {flag.name: flag.help for flag in get_command(app).commands["simulate"].params}
+    assert helps["seed"].endswith("Default: 0.")
+    assert "Default" not in helps["reviews"]
+
+
+def test_a_tilde_that_the_shell_left_means_home(siftrec, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    siftrec("fit", "log.csv", "--model", "popularity", "--out=~/model")
+    assert siftrec("suspects", "~/model", "--out=~/rows.csv")[0] == 0
+    assert {path.name for path in (tmp_path / "home").iterdir()} == {"model", "rows.csv"}
+    assert not (tmp_path / "~").exists()
 
 
 def test_an_interrupted_study_says_how_to_go_on(siftrec, monkeypatch):

@@ -1,8 +1,4 @@
-"""The contract that every model and method keeps, a user's own included.
-
-def test_my_method():
-    siftrec.testing.check_contract("gmf", MyMethod)
-"""
+"""The contract that every model and method keeps, a user's own included. See `check_contract`."""
 
 from dataclasses import replace
 from functools import cache
@@ -40,6 +36,7 @@ ASPECTS = (
 LEARNED = 0.35
 """Recall@10. Ignoring the groups gives about 0.1, and knowing them about 0.55."""
 SEPARATES = 0.7
+"""The AUC of a method's suspicion, for the false clicks."""
 
 
 @cache

@@ -110,9 +110,3 @@ def test_a_closed_pipe_is_quiet(shop):
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
-
-
-def test_help_imports_nothing_heavy():
-    script = "import sys, siftrec.cli.main; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"torch", "numba", "numpy", "pandas", "pyarrow"} & set(modules)

@@ -27,6 +27,7 @@ def test_lists_do_not_depend_on_batches(fitted, monkeypatch, name, users_at_once
     whole = fitted(name).recommend()
     monkeypatch.setattr(recommender, "ROWS_AT_ONCE", 10 * users_at_once)
     monkeypatch.setattr(recommender, "USERS_A_THREAD", users_a_thread)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 3)
     assert max(map(len, fitted(name).stream())) == 10 * users_at_once
     assert_frame_equal(fitted(name).recommend(), whole)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftrec.api.data import as_split
+from siftrec.api.data import introduced
 from siftrec.common.console import note, progress_bars
 from siftrec.common.errors import SiftrecError
 from siftrec.common.options import share_out
@@ -31,9 +31,7 @@ def aspects(data: Any, **options: Any) -> pd.DataFrame:
     `data` is a split, or anything that `load` takes.
     """
     data_options, extraction = share_out(options, DataOptions, ExtractionOptions)
-    split = as_split(data, data_options)
-    for line in split.notes:
-        note(line)
+    split = introduced(data, data_options)
     rows, is_training = _every_pair(split)
     if rows.mentions is None:
         rows = replace(rows, mentions=cells(_extracted(rows, is_training, extraction)))

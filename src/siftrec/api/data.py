@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
 from siftrec.data import loading, simulation
 from siftrec.data.audit import audit, summary
@@ -36,3 +37,11 @@ def as_split(data: Any, options: DataOptions) -> Split:
     if given := ", ".join(sorted(options.model_fields_set)):
         raise SiftrecError(f"This data is split already. Give {given} to siftrec.load instead.")
     return data
+
+
+def introduced(data: Any, options: DataOptions) -> Split:
+    """As `as_split`, with notes on how the data was read."""
+    split = as_split(data, options)
+    for line in split.notes:
+        note(line)
+    return split

@@ -6,14 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from siftrec.api.data import as_split
+from siftrec.api.data import introduced
 from siftrec.common.console import note
 from siftrec.common.files import check_new_folder
 from siftrec.common.options import share_out
 from siftrec.core.model import Model
 from siftrec.data.audit import audit
 from siftrec.data.options import DataOptions
-from siftrec.data.split import Split
 from siftrec.recommend import export, fitting
 from siftrec.recommend.lists import read_lists
 from siftrec.recommend.options import (
@@ -35,7 +34,7 @@ def fit(data: Any, **options: Any) -> Recommender:
     `data` is a split, or anything that `load` takes. `model` and `method` are names or classes.
     """
     data_options, fit_options = share_out(options, DataOptions, FitOptions)
-    split = _introduced(data, data_options)
+    split = introduced(data, data_options)
     for finding in audit(split):
         note(f"{finding.level}: {finding.message}")
     return Recommender(fitting.fit(split, fit_options))
@@ -61,7 +60,7 @@ def score(
         check_new_folder(folder)
     reading = ListFileOptions(**{name.removeprefix(LISTS): value for name, value in prefixed})
     lists = read_lists(recommendations, reading)
-    split = _introduced(data, data_options)
+    split = introduced(data, data_options)
     submission = Submission.of(lists, split, scoring.protocol)
     scores = submission.scores(scoring.k)
     if folder:
@@ -73,11 +72,4 @@ def export_split(data: Any, out: str | PathLike, **options: Any) -> None:
     """Write train.csv, valid.csv and test.csv to a new folder: a ready-made split."""
     check_new_folder(folder := Path(out).expanduser())
     reading = DataOptions.parse(options)
-    export.export_split(_introduced(data, reading), folder, with_text=bool(reading.text_col))
-
-
-def _introduced(data: Any, options: DataOptions) -> Split:
-    split = as_split(data, options)
-    for line in split.notes:
-        note(line)
-    return split
+    export.export_split(introduced(data, reading), folder, with_text=bool(reading.text_col))

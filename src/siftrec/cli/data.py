@@ -1,6 +1,7 @@
 """The commands about data."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,6 +47,8 @@ def simulate(
 ) -> None:
     """Write a log of clicks with known preferences and known false clicks, and maybe reviews."""
     check_output(out)
+    if not {".csv", ".parquet"} & {suffix.lower() for suffix in out.suffixes}:
+        raise SiftrecError(f"Cannot write {out}. Name a .csv or .parquet file.")
     if out.exists():
         raise SiftrecError(f"{out} exists. Delete it, or write to another file.")
     log = siftrec.simulate(**options)
@@ -54,4 +57,5 @@ def simulate(
         write(draft, index=False)
     # Alone, this --clean would make dwell the signal, and reviews need their stars.
     flags = "--signal-col rating " * ("rating" in log) + '--clean "dwell >= 10"'
-    note(f"Wrote {len(log):,} clicks to {out}. Try: siftrec inspect {out} {flags}")
+    example = f"siftrec inspect {shlex.quote(str(out))} {flags}"
+    note(f"Wrote {len(log):,} clicks to {out}. Try: {example}")

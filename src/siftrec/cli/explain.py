@@ -32,7 +32,7 @@ def explain(
     from siftrec.recommend.explain import asking, quality
     from siftrec.recommend.saved import Saved
 
-    saved = Saved.read(model.expanduser())
+    saved = Saved.read(model)
     answer = (
         asking.explain(saved, user, item, versus, **options)
         if has_ids

@@ -1,7 +1,9 @@
 """A command's flags, made from the options that declare them."""
 
 from collections.abc import Callable
+from functools import wraps
 from inspect import Parameter, signature
+from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -35,14 +37,21 @@ def with_flags(**panels: type[Options]) -> Callable[[Command], Command]:
     return decorate
 
 
+def expanding_home(command: Command) -> Command:
+    """A shell leaves the ~ in `--out=~/file` as it is."""
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(**{n: v.expanduser() if isinstance(v, Path) else v for n, v in given.items()})
+
+    return run
+
+
 def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
     flag = next((m for m in field.metadata if isinstance(m, Flag)), Flag())
-    default = field.default
-    shown = ",".join(map(str, default)) if isinstance(default, tuple) else str(default)
-    has_default = bool(default and not field.default_factory)
     option = typer.Option(
         *flag.names or [f"--{name.replace('_', '-')}"],
-        help=" ".join((field.description or "").split()) + f" Default: {shown}." * has_default,
+        help=_help(field),
         metavar=None if field.annotation is bool else flag.metavar or _metavar(field.annotation),
         rich_help_panel=panel,
     )
@@ -51,6 +60,14 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
         list[str] | None if repeatable else bool | None if field.annotation is bool else str | None
     )
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
+
+
+def _help(field: FieldInfo) -> str:
+    words, default = (field.description or "").split(), field.default
+    if not (field.default_factory or default is False or default in (None, ())):
+        shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+        words.append(f"Default: {shown}.")
+    return " ".join(words)
 
 
 def _metavar(annotation: Any) -> str:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from siftrec.cli import aspects, data, explain, fitting, listing, serving, studies
+from siftrec.cli.flags import expanding_home
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
 
@@ -20,14 +21,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (studies.demo, data.simulate, data.inspect, aspects.aspects):
-    app.command()(command)
-for command in (studies.bench, studies.reproduce, studies.report):
-    app.command()(command)
-for command in (fitting.fit, serving.recommend, serving.similar, serving.embeddings):
-    app.command()(command)
-for command in (serving.suspects, explain.explain, fitting.score, fitting.export_split):
-    app.command()(command)
+for command in (
+    *(studies.demo, data.simulate, data.inspect, aspects.aspects),
+    *(studies.bench, studies.reproduce, studies.report),
+    *(fitting.fit, serving.recommend, serving.similar, serving.embeddings, serving.suspects),
+    *(explain.explain, fitting.score, fitting.export_split),
+):
+    app.command()(expanding_home(command))
 app.command("list")(listing.list_all)
 
 
@@ -49,7 +49,9 @@ def _options(
 def main() -> None:
     # Arrow's own allocator reserves a gigabyte of addresses, which `ulimit -v` counts as used.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    atexit.register(gc.freeze)  # Spares the half second of collecting PyTorch's objects at exit.
+    # Looking for garbage among PyTorch's objects would take a second on import, and half at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="siftrec")
     except (SiftrecError, OSError) as error:

@@ -21,7 +21,7 @@ def export_split(split: Split, folder: Path, with_text: bool = False) -> None:
             "time": part.times,
             "clean": None if part.clean is None else part.clean.astype(int),
         }
-        table = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+        table = pd.DataFrame({key: cells for key, cells in columns.items() if cells is not None})
         if with_text and part.texts is not None:
             # Strangers wrote these. Loading takes the guard off again.
             table["text"] = for_spreadsheet(pd.DataFrame({"text": part.texts}))["text"]

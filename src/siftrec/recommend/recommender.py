@@ -18,7 +18,7 @@ from siftrec.core.model import Embeds, FoldsIn
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.roles import ITEM, USER
 from siftrec.evaluation.ranking import Lists, Ranker, by_popularity, top_k
-from siftrec.models import MODELS
+from siftrec.recommend.abilities import unable
 from siftrec.recommend.card import beside_popularity
 from siftrec.recommend.explain.asking import explain
 from siftrec.recommend.explain.explanation import Explanation
@@ -99,7 +99,7 @@ class Recommender:
         if of not in ("users", "items"):
             raise unknown("kind of embedding", of, ["users", "items"])
         if not isinstance(self.model, Embeds):
-            raise self._unable("has no embeddings", Embeds)
+            raise unable(self.model, "has no embeddings", lambda cls: issubclass(cls, Embeds))
         vectors = self.model.embeddings()[of == "items"].numpy(force=True)
         ids = (self.items if of == "items" else self.users).ids.rename(of.removesuffix("s"))
         return pd.DataFrame(vectors, ids, [f"x{n + 1}" for n in range(vectors.shape[1])], copy=True)
@@ -169,7 +169,7 @@ class Recommender:
         self, ids: pd.Index | None, history: list[Any], k: int, restrict: Callable[[Ranker], Ranker]
     ) -> pd.DataFrame:
         if not isinstance(model := self.model, FoldsIn):
-            raise self._unable("cannot use a history", FoldsIn)
+            raise unable(model, "cannot use a history", lambda cls: issubclass(cls, FoldsIn))
         if ids is None:
             ids, user = pd.Index(["visitor"]), len(self.users)
         elif len(ids) == 1:
@@ -212,10 +212,6 @@ class Recommender:
         columns = [owners[rows], places + 1, items, scores]
         columns += [pd.Index(column)[rows] for column in of_owners]
         return pd.DataFrame(dict(zip(names, columns, strict=True)))
-
-    def _unable(self, problem: str, ability: type) -> SiftrecError:
-        able = ", ".join(name for name, cls in MODELS.built_in.items() if issubclass(cls, ability))
-        return SiftrecError(f"{self.model.name} {problem}. Fit with --model and one of: {able}.")
 
 
 def _checked(k: Any) -> int:

@@ -6,12 +6,11 @@ from scipy.sparse import csr_array, eye_array
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from siftrec.common.errors import SiftrecError
 from siftrec.core.dense import matmul
 from siftrec.core.model import Embeds, FoldsIn, Model
 from siftrec.evaluation.ranking import Ranker
-from siftrec.models import MODELS
 from siftrec.models.popularity import Popularity
+from siftrec.recommend.abilities import unable
 from siftrec.training.auto.blend import Blend
 
 
@@ -22,8 +21,7 @@ def item_ranker(model: Model) -> Ranker:
     It is the cosine of their vectors, or else the score for a visitor who has that item alone.
     """
     if not _relates_items(type(model)):
-        able = ", ".join(name for name, cls in MODELS.built_in.items() if _relates_items(cls))
-        raise SiftrecError(f"{model.name} has no measure of similar items. These have one: {able}.")
+        raise unable(model, "has no measure of similar items", _relates_items)
     if isinstance(model, Embeds):
         vectors = normalize(model.embeddings()[1])
         return lambda items: matmul(vectors[items], vectors.T)

@@ -12,7 +12,7 @@ from siftrec.core.table import dense_gradients
 from siftrec.data.roles import ITEM, USER
 from siftrec.data.tables.columns import Column
 from siftrec.data.wording import quoted
-from siftrec.models import MODELS
+from siftrec.recommend.abilities import unable
 from siftrec.recommend.explain.evidence import Evidence
 from siftrec.recommend.explain.explanation import Explanation, Ranked, Reason, shortfall
 from siftrec.recommend.explain.options import ExplainOptions
@@ -70,11 +70,8 @@ def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: A
 def explainable(saved: Saved) -> Attends:
     if isinstance(model := saved.model, Attends):
         return model
-    able = ", ".join(name for name, cls in MODELS.built_in.items() if issubclass(cls, Attends))
-    raise SiftrecError(
-        f"{model.name} cannot be explained, as it does not score from aspects that can be changed. "
-        f"Fit on reviews with --model and one of: {able}."
-    )
+    problem = "cannot be explained, as it does not score from aspects of reviews that can change"
+    raise unable(model, problem, lambda cls: issubclass(cls, Attends))
 
 
 def ids_hint(model: Attends) -> str:

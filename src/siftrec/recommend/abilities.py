@@ -1,0 +1,12 @@
+"""What to say when a model is asked for something that only others can do."""
+
+from collections.abc import Callable
+
+from siftrec.common.errors import SiftrecError
+from siftrec.core.model import Model
+from siftrec.models import MODELS
+
+
+def unable(model: Model, problem: str, is_able: Callable[[type[Model]], bool]) -> SiftrecError:
+    able = ", ".join(name for name, cls in MODELS.built_in.items() if is_able(cls))
+    return SiftrecError(f"{model.name} {problem}. Fit with --model and one of: {able}.")
