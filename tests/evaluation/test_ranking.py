@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siftrec.evaluation import ranking
+from siftrec.evaluation.best import LONG_LIST
 from siftrec.evaluation.ranking import top_k, top_k_or_popular
 
 from helpers import rows_of
@@ -24,7 +25,7 @@ def problems(draw):
     rng = np.random.default_rng(draw(st.integers(0, 10**6)))
     n_items, k = (
         draw(st.sampled_from([1, 5, 33, 200, 1500])),
-        draw(st.sampled_from([1, 3, 20, 100])),
+        draw(st.sampled_from([1, 3, 20, 100, LONG_LIST])),
     )
     levels = draw(st.sampled_from([[0], [-1, -0.0, 0, 1], [-np.inf, np.nan, 2, np.inf], None]))
     scores = rng.choice(levels, (6, n_items)) if levels else rng.normal(size=(6, n_items))

@@ -15,7 +15,10 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.extending import models, overload, register_model
+from numba.extending import models, overload, register_jitable, register_model
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
 
 LANES = 16
 ALIGNMENT = 64
@@ -83,6 +86,11 @@ def store(_: Any, matrix: Any, row: Any, start: Any, lanes: Any) -> Any:
 
     signature = types.void(matrix, types.intp, types.intp, _Lanes(matrix.dtype))
     return (signature, build) if _fits(matrix) else None
+
+
+@register_jitable(inline="always")
+def add_to(matrix: Floats, row: int, start: int, lanes: Any) -> None:
+    store(matrix, row, start, load(matrix, row, start) + lanes)
 
 
 @intrinsic

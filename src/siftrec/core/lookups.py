@@ -12,8 +12,8 @@ from numba.extending import register_jitable
 from torch import Tensor
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import LANES, load, store, total
-from siftrec.core.row_adam import Floats, RowAdam, add_rows
+from siftrec.common.lanes import LANES, Floats, add_to, load, store, total
+from siftrec.core.row_adam import RowAdam, add_rows
 from siftrec.data.interactions import Indices
 
 
@@ -141,13 +141,13 @@ def _add_products(
         for at in range(0, left.shape[1], LANES):
             of_user = grad * load(left, user, at)
             of_item = _item(right, items, negatives, sample, at)
-            _add(to_left, own, at, _weighed(weights, at, grad * of_item))
-            _add(to_right, other, at, _weighed(weights, at, of_user))
+            add_to(to_left, own, at, _weighed(weights, at, grad * of_item))
+            add_to(to_right, other, at, _weighed(weights, at, of_user))
             if negatives is not None:
                 less = _weighed(weights, at, -1 * of_user)
-                _add(to_right, right_slots[negatives[sample]], at, less)
+                add_to(to_right, right_slots[negatives[sample]], at, less)
             if weights is not None:
-                _add(to_weights, 0, at, of_user * of_item)
+                add_to(to_weights, 0, at, of_user * of_item)
     return to_weights[0]
 
 
@@ -169,12 +169,7 @@ def _add_multiples(
     for row in rows:
         slot = slots[np.uint64(row)]
         for at in range(0, table.shape[1], LANES):
-            _add(sums, slot, at, factor * load(table, row, at))
-
-
-@register_jitable(inline="always")
-def _add(matrix: Floats, row: int, at: int, lanes: Floats) -> None:
-    store(matrix, row, at, load(matrix, row, at) + lanes)
+            add_to(sums, slot, at, factor * load(table, row, at))
 
 
 @register_jitable

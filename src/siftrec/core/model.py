@@ -128,15 +128,12 @@ class Learned(Model):
         """A ranker that calls `score` on few enough pairs for a network to stay in the cache."""
         n_items, pairs = self.history.n_items, 2**11 if self.device.type == "cpu" else 2**20
         spans = [slice(start, start + pairs) for start in range(0, n_items, pairs)]
+        size = max(pairs // n_items, 1)
 
         def rank(users: Tensor) -> Tensor:
-            scores, size = (
-                torch.empty(len(users), n_items, device=self.device),
-                pairs // n_items or 1,
-            )
-            for group, rows in zip(
-                users.to(self.device).split(size), scores.split(size), strict=True
-            ):
+            scores = torch.empty(len(users), n_items, device=self.device)
+            groups = users.to(self.device).split(size)
+            for group, rows in zip(groups, scores.split(size), strict=True):
                 for span in spans:
                     rows[:, span] = score(group, span)
             return scores

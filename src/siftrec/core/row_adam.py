@@ -14,14 +14,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import LANES, aligned_zeros, load, root, store
+from siftrec.common.lanes import LANES, Floats, add_to, aligned_zeros, load, root, store
 from siftrec.data.interactions import Indices
-
-Floats = NDArray[np.float32]
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 HORIZON = 2**15  # By this step every entry of the schedule has reached its limit, in float32.
@@ -121,7 +118,7 @@ def add_rows(sums: Floats, slots: Indices, rows: Indices, grads: Floats) -> None
     for place, row in enumerate(rows):
         slot = slots[np.uint64(row)]
         for at in range(0, grads.shape[1], LANES):
-            store(sums, slot, at, load(sums, slot, at) + load(grads, place, at))
+            add_to(sums, slot, at, load(grads, place, at))
 
 
 @compiled
@@ -193,11 +190,8 @@ def _coast(
         updated_at[row] = step
     now = schedule[min(step, HORIZON), COAST]
     for place in range(count):
-        row, then, idle = (
-            behind[place],
-            min(since[place], HORIZON),
-            min(step - since[place], HORIZON),
-        )
+        row, then = behind[place], min(since[place], HORIZON)
+        idle = min(step - since[place], HORIZON)
         size = np.float32(rate) * (schedule[then, COAST] - schedule[idle, RATIO_DECAY] * now)
         epsilon = schedule[then, CORRECTED_EPSILON]
         first_decay, second_decay = schedule[idle, FIRST_DECAY], schedule[idle, SECOND_DECAY]

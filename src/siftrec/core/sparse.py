@@ -8,15 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 from numba.extending import register_jitable
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import LANES, load, store, total
+from siftrec.common.lanes import LANES, Floats, add_to, load, store, total
 from siftrec.data.interactions import Indices
-
-Floats = NDArray[np.float32]
 
 SHORTEST_RUN = 4
 
@@ -139,8 +136,8 @@ def _sums(sums: Floats, values: Floats, dense: Floats, rows: Indices, columns: I
     for at in range(0, dense.shape[1], 2 * LANES):
         for entry in range(len(rows)):
             row, column, value, on = rows[entry], columns[entry], values[entry], at + LANES
-            store(sums, row, at, load(sums, row, at) + value * load(dense, column, at))
-            store(sums, row, on, load(sums, row, on) + value * load(dense, column, on))
+            add_to(sums, row, at, value * load(dense, column, at))
+            add_to(sums, row, on, value * load(dense, column, on))
 
 
 @compiled

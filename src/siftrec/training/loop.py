@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import isfinite
 
 import torch
 from torch import nn
@@ -199,8 +200,8 @@ class Loop:
         run = self.run
         for optimiser in self.method.optimisers:
             optimiser.settle()
-        finite = all(weight.detach().sum().isfinite() for weight in run.model.parameters())
-        if not (finite and abs(loss) < DIVERGED * max(self.first_loss, 1)):
+        total = sum(float(weight.detach().sum()) for weight in run.model.parameters())
+        if not (isfinite(total) and abs(loss) < DIVERGED * max(self.first_loss, 1)):
             raise SiftrecError(
                 f"Training diverged in epoch {run.epoch + 1}, with a loss of {loss:.3g}. "
                 f"Lower {run.model.name}.learning_rate from {run.model.config.learning_rate:g}."
