@@ -7,9 +7,9 @@ from itertools import islice, product
 from speed.sides import Side
 
 SHAPES = {  # Users, items and rows: small, and with ten times the rows.
-    "many-users": ((800, 100, 4_000), (8_000, 300, 40_000)),
-    "many-items": ((100, 3_000, 4_000), (500, 40_000, 40_000)),
-    "heavy-users": ((16, 1_000, 4_000), (40, 4_000, 40_000)),
+    "many-users": ((950, 130, 5_000), (9_500, 380, 50_000)),
+    "many-items": ((130, 3_600, 5_000), (650, 48_000, 50_000)),
+    "heavy-users": ((22, 1_200, 5_000), (55, 4_600, 50_000)),
 }
 SIZES = ("small", "large")
 YELP = (45_548, 57_396, 1_670_000)
