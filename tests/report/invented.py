@@ -66,6 +66,7 @@ def invent_study(
             DatasetRecord(
                 name=name,
                 source=name,
+                origin={"data": f"{name}.csv", "clean": "dwell >= 10"},
                 injected_noise=None,
                 fingerprint="0123456789abcdef",
                 summary={

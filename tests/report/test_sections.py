@@ -9,7 +9,6 @@ from siftrec.report.sections.noise import noise
 from siftrec.report.sections.order import order
 from siftrec.report.sections.scores import scores
 from siftrec.report.sections.verdict import verdict
-from siftrec.report.shipping import fit_command
 
 
 def said(section):
@@ -65,34 +64,32 @@ def test_the_verdict_warns_of_a_weak_study(invent, plan, warning):
     assert warning not in said(verdict(invent()))
 
 
+FLAGS = "--model gmf --method tce --epochs 8 --set tce.drop_rate=0.3 --out model.siftrec"
+KEYWORDS = "model='gmf', method='tce', epochs=8, settings={'tce.drop_rate': 0.3}"
+
+
 @pytest.mark.parametrize(
-    ("command", "data"),
+    ("origin", "command"),
     [
         (
-            "siftrec bench -k5 --clean 'a > 1' my.csv --out=x --split=last",
-            "my.csv --clean 'a > 1' --split=last",
+            {"data": "my.csv", "clean": "a > 1", "split_seed": 2},
+            f"siftrec fit my.csv --clean 'a > 1' --split-seed 2 {FLAGS}",
         ),
-        ("siftrec bench study.toml --out x", "DATA"),
-        ("siftrec.bench(data, clean='a)", "DATA"),
+        ({}, f"siftrec fit DATA {FLAGS}"),
+        ({"data": None}, f"siftrec.fit(data, {KEYWORDS}).save('model.siftrec')"),
+        (
+            {"data": "my.csv", "aspects": None},
+            f"siftrec.fit('my.csv', aspects=aspects, {KEYWORDS}).save('model.siftrec')",
+        ),
     ],
 )
-def test_the_fit_command_repeats_the_data_and_the_changed_options(invent, command, data):
-    study = invent(command=command)
-    study.manifest.options["epochs"] = 8
+def test_the_fit_command_repeats_the_data_and_the_changed_options(invent, origin, command):
+    study = invent()
+    study.manifest.options["epochs"], study.manifest.datasets[0].origin = 8, origin
     best = study.manifest.datasets[0].competitors[1]
-    best.options, best.changed = {"gmf.dim": 32, "tce.drop_rate": 0.1 + 0.2}, ["tce.drop_rate"]
-    assert verdict(study).commands == [
-        f"siftrec fit {data} --model gmf --method tce --epochs 8 --set tce.drop_rate=0.3 "
-        "--out model.siftrec"
-    ]
-
-
-def test_each_rate_of_a_noise_sweep_has_its_own_data_in_the_fit_command(invent):
-    study = invent(datasets=["a0", "a4", "b0", "b4"], command="siftrec bench a.csv b.csv --out x")
-    for dataset in study.manifest.datasets:
-        dataset.source = dataset.name[0]
-    files = [fit_command(view).split()[2] for view in study.views]
-    assert files == ["a.csv", "a.csv", "b.csv", "b.csv"]
+    best.options, best.changed = {"gmf.dim": 32, "tce.drop_rate": 0.3}, ["tce.drop_rate"]
+    assert verdict(study).commands == [command]
+    assert ("in place of DATA" in said(verdict(study))) == (not origin)
 
 
 def test_the_rates_of_a_noise_sweep_are_not_called_data_sets(invent):

@@ -73,6 +73,13 @@ def test_a_base_is_trained_once_for_later_variants_and_experiments(tmp_path, epo
     assert not other.curves["valid_ndcg"].equals(main.curves["valid_ndcg"])
 
 
+def test_a_users_own_variant_is_trained_again_but_its_base_is_not(tmp_path, epochs, monkeypatch):
+    monkeypatch.setattr(Capped, "__module__", "mine")
+    for _ in range(2):
+        bench(tmp_path, seeds=1)
+    assert phases(epochs) == {("erm", "train"): 1, ("capped", "more"): 2}
+
+
 def test_a_damaged_base_changes_no_result(tmp_path):
     bench(tmp_path, methods="erm")
     ends = list(tmp_path.glob("store/*.end"))

@@ -1,5 +1,7 @@
 import os
+import shlex
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,7 +10,9 @@ import siftrec
 from siftrec.common.errors import SiftrecError
 from siftrec.core.component import Spec
 from siftrec.methods.tce import TCE
+from siftrec.report.sections.verdict import verdict
 from siftrec.study.planning import plan, tasks
+from siftrec.study.storage.store import DECISIVE_CODE
 from siftrec.testing import planted
 
 from helpers import rows_of
@@ -180,6 +184,11 @@ def test_a_folder_reuses_only_work_that_is_unchanged(tmp_path, monkeypatch):
     assert len(trainings) == 8
 
 
+def test_the_fingerprint_names_source_files_that_exist():
+    root = Path(siftrec.__file__).parent
+    assert [pattern for pattern in DECISIVE_CODE if not any(root.glob(f"{pattern}.py"))] == []
+
+
 @pytest.mark.usefixtures("no_report")
 @pytest.mark.parametrize("name", ["notes.txt", "manifest.json"])
 def test_a_folder_that_is_not_a_study_is_left_alone(tmp_path, name):
@@ -207,6 +216,25 @@ def test_a_study_file_finds_its_data_beside_it(tmp_path):
     study = siftrec.bench(tmp_path / "study.toml", k=4)
     (ease,) = study.manifest.datasets[0].competitors
     assert (study.ks, ease.changed, ease.options["ease.l2"]) == ([4], ["ease.l2"], 7)
+    assert shlex.split(*verdict(study).commands)[2] == str(tmp_path / "log.csv")
+
+
+def test_the_call_that_is_suggested_for_a_users_own_class_runs(tmp_path, monkeypatch):
+    class Plain(TCE):
+        name = "tce"
+
+        @classmethod
+        def control(cls, config):
+            return None
+
+    monkeypatch.chdir(tmp_path)
+    siftrec.simulate(users=60, items=40, interactions=900).to_csv("log.csv")
+    study = bench("log.csv", methods=[Plain], split="last", epochs=1)
+    (call,) = verdict(study).commands
+    assert call.startswith("siftrec.fit('log.csv', split='last', model='gmf', method=Plain, ")
+    assert "methods=[Plain]" in study.manifest.command
+    exec(call, {"siftrec": siftrec, "Plain": Plain})
+    assert len(siftrec.load_model("model.siftrec").recommend("u1", k=2)) == 2
 
 
 def test_a_setting_overrides_only_its_namesake_in_a_study_file(tmp_path):

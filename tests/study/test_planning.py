@@ -8,7 +8,7 @@ from siftrec.cli.main import main
 from siftrec.common.console import progress_bars
 from siftrec.common.errors import SiftrecError
 from siftrec.study.execution import board, local
-from siftrec.study.execution.estimates import Pace, bytes_for
+from siftrec.study.execution.estimates import Pace, bytes_for, wall_seconds
 from siftrec.study.options import StudyOptions
 from siftrec.study.planning.plan import Arm, Plan
 from siftrec.study.storage.store import Store
@@ -91,21 +91,71 @@ def test_workers_are_as_many_as_cores_and_memory_allow(tmp_path, monkeypatch):
     pool.close()
 
 
-def test_the_time_left_follows_each_methods_own_pace(tmp_path, monkeypatch):
+@pytest.fixture
+def watched(tmp_path, monkeypatch):
+    """A board for three seeds of two methods, and a way to let one of its runs get on."""
     clock = SimpleNamespace(now=0)
     monkeypatch.setattr(board, "monotonic", lambda: clock.now)
-    runs = runs_of(tmp_path, models="gmf", methods="erm,tce", seeds=3)
-    shown = board.Board(progress_bars(), "Runs", runs, Pace(), lambda: 2)
-    for task, seconds in ((runs[0], 10), (runs[3], 100)):
-        shown.advance(task, 0)
-        clock.now += seconds
-        shown.finish(task, None)
-    assert shown.seconds_left() == pytest.approx((2 * 10 + 2 * 100) / 2)
+
+    def watch(width=1, resumed=(), **options):
+        runs = runs_of(tmp_path, models="gmf", methods="erm,tce", seeds=3, **options)
+        keys = {runs[place].key for place in resumed}
+        shown = board.Board(progress_bars(), "Runs", runs, Pace(), lambda: width, keys)
+
+        def run(place, seconds, share=1, start=1e-9):
+            shown.advance(runs[place], start)
+            clock.now += seconds
+            shown.advance(runs[place], share)
+            if share == 1:
+                shown.finish(runs[place], None)
+
+        return shown, run
+
+    return watch
+
+
+def test_the_time_left_follows_each_methods_own_pace(watched):
+    shown, run = watched(width=2)
+    run(0, 10)
+    run(3, 100)
+    assert shown.seconds_left() == pytest.approx(100 + 10)
     # Patience would end this run at 40 seconds, but its like took 100.
-    shown.advance(runs[4], 0)
-    clock.now += 20
-    shown.advance(runs[4], 0.5)
-    assert shown.seconds_left() == pytest.approx((2 * 10 + 80 + 100) / 2)
+    run(4, 20, share=0.5)
+    assert shown.seconds_left() == pytest.approx(80 + 10 + 10)
+
+
+@pytest.mark.parametrize("epochs", [None, 50])
+def test_only_a_run_of_fixed_length_can_show_in_mid_run_that_it_is_quick(watched, epochs):
+    shown, run = watched(epochs=epochs)
+    for place in range(3):
+        run(place, 100)
+    guessed = shown.seconds_left()
+    run(3, 5, share=0.5)
+    assert guessed >= 300
+    assert shown.seconds_left() == pytest.approx(5 + 10 + 10 if epochs else guessed - 5)
+
+
+def test_a_run_that_outlasts_its_like_lengthens_those_that_wait(watched):
+    shown, run = watched()
+    for place in range(4):
+        run(place, 10)
+    run(4, 45, share=0.5)
+    assert shown.seconds_left() == pytest.approx(45 + (10 + 90) / 2)
+
+
+def test_the_rest_of_a_resumed_run_is_not_taken_for_a_whole_one(watched):
+    shown, run = watched(resumed=[4])
+    for place in range(4):
+        run(place, 100)
+    run(4, 4, start=0.9, share=0.9)
+    assert shown.seconds_left() == pytest.approx(6 + 100)
+    run(4, 6)
+    assert shown.seconds_left() == pytest.approx(100)
+
+
+def test_a_last_round_with_idle_workers_takes_as_long_as_a_full_one():
+    assert wall_seconds([60] * 17, 16) == 120
+    assert wall_seconds([10, 30], 2, running=[25]) == 35
 
 
 def test_auto_is_cuda_where_there_is_one():

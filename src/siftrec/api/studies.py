@@ -16,6 +16,7 @@ from siftrec.common.errors import SiftrecError, unknown
 from siftrec.common.options import share_out
 from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
+from siftrec.report.calls import python_call
 from siftrec.report.counterfactual.study import CounterfactualReproduction
 from siftrec.report.denoising.study import Reproduction
 from siftrec.report.study import Study
@@ -63,16 +64,19 @@ def bench(
     result is a table of the runs, with their status, seconds left and bytes of memory.
     """
     # Imported here, so that opening a study does not wait for PyTorch.
-    from siftrec.study.planning.plan import Arm
+    from siftrec.study.planning.plan import Arm, origin_of
     from siftrec.study.runner import run_study
 
-    command = command or _python_call("bench", [data], options)
+    command = command or python_call("bench", [data], options)
     if _is_study_file(data):
         data, from_file = read_study_file(Path(data).expanduser())
         options = from_file | options | {"settings": _settings(from_file) | _settings(options)}
     data_options, study_options = share_out(options, DataOptions, StudyOptions)
-    rates = study_options.noise or [None]
-    arms = [Arm(s, study_options, rate) for s in _splits(data, data_options) for rate in rates]
+    arms = [
+        Arm(split, study_options, rate, origin_of(source, data_options))
+        for source, split in _splits(data, data_options)
+        for rate in study_options.noise or [None]
+    ]
     return _run(lambda folder: run_study(arms, folder, Manifest(command=command)), out)
 
 
@@ -92,7 +96,7 @@ def reproduce(
 
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
-    command = command or _python_call("reproduce", [paper, *data], options)
+    command = command or python_call("reproduce", [paper, *data], options)
     if paper == "denoising":
         work = partial(denoising.reproduce, data, ReproductionOptions.parse(options))
     else:
@@ -137,15 +141,16 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
     return StudyOptions.parse({"settings": options.get("settings", {})}).settings
 
 
-def _splits(data: Any, options: DataOptions) -> list[Split]:
+def _splits(data: Any, options: DataOptions) -> list[tuple[Any, Split]]:
+    """Each source of data, and its split."""
     sources = data if isinstance(data, list | tuple | Mapping) else [data]
     if not sources:
         raise SiftrecError("Give at least one data set.")
     if isinstance(sources, Mapping):
-        return [replace(as_split(each, options), name=name) for name, each in sources.items()]
+        return [(s, replace(as_split(s, options), name=name)) for name, s in sources.items()]
     if any(map(_is_study_file, sources)):
         raise SiftrecError("Give a study file alone, and list every data set in its `data`.")
-    return [as_split(each, options) for each in sources]
+    return [(source, as_split(source, options)) for source in sources]
 
 
 def _run(work: Callable[[Path], None], out: Out) -> Study | pd.DataFrame:
@@ -171,9 +176,3 @@ def _summed_up(forecast: pd.DataFrame) -> pd.DataFrame:
             f"{width} at a time, and up to {left['memory'].nlargest(width).sum() / 1e9:.1f} GB."
         )
     return forecast.drop(columns="at_a_time")
-
-
-def _python_call(name: str, arguments: list[Any], options: dict[str, Any]) -> str:
-    shown = [repr(str(a)) if isinstance(a, str | PathLike) else "data" for a in arguments]
-    shown += [f"{k}={k if isinstance(v, pd.DataFrame) else repr(v)}" for k, v in options.items()]
-    return f"siftrec.{name}({', '.join(shown)})"

@@ -1,57 +1,57 @@
-"""The `siftrec fit` command that trains a study's choice."""
+"""The command, or the Python call, that trains a study's choice for use."""
 
 import shlex
 from typing import Any
 
-from siftrec.data.options import DataOptions
+from siftrec.report.calls import Variable, python_call, setting
 from siftrec.report.view import DEFAULT_RULE, View
-from siftrec.study.storage.manifest import DatasetRecord, Manifest
 
 UNKNOWN_DATA = "DATA"
-DATA_FLAGS = {f"--{name.replace('_', '-')}" for name in DataOptions.model_fields}
+MODEL_FILE = "model.siftrec"
 SCHEDULE = ("epochs", "eval_every", "eval_steps")
 """The study's options that change what training gives."""
 
 
-def fit_command(view: View) -> str:
-    manifest, dataset, chosen = view.study.manifest, view.dataset, view.choice.competitor
-    words = ["siftrec", "fit", *_data_arguments(manifest, dataset), "--model", chosen.model]
+def how_to_fit(view: View) -> tuple[str, str]:
+    """The command, and the words that end the sentence before it."""
+    options = _data(view) | _training(view)
+    data, settings = options.pop("data", None), _settings(view)
+    if any(isinstance(value, Variable) for value in (data, *options.values())):
+        options |= {"settings": settings} if settings else {}
+        call = python_call("fit", [data or Variable("data")], options)
+        return f"{call}.save({MODEL_FILE!r})", ", in Python"
+    words = ["siftrec", "fit", data or UNKNOWN_DATA]
+    for name, value in options.items():
+        words += [f"--{name.replace('_', '-')}", str(value)]
+    for name, value in settings.items():
+        words += ["--set", setting(name, value)]
+    place = "" if data else f", with your data and its flags in place of {UNKNOWN_DATA}"
+    return shlex.join([*words, "--out", MODEL_FILE]), place
+
+
+def _data(view: View) -> dict[str, Any]:
+    origin = view.dataset.origin
+    return {name: Variable(name) if value is None else value for name, value in origin.items()}
+
+
+def _training(view: View) -> dict[str, Any]:
+    chosen, study = view.choice.competitor, view.study.manifest.options
+    names = {"model": chosen.model}
     if chosen.has_epochs:
-        words += ["--method", chosen.trained_by or chosen.method]
-        words += ["--rule", view.rule] * (view.rule != DEFAULT_RULE)
-        for name, value in manifest.options.get("settings", {}).items():
-            words += ["--set", setting(name, value)] * name.startswith(f"{view.rule}.")
-        for name in SCHEDULE:
-            if value := manifest.options.get(name):
-                words += [f"--{name.replace('_', '-')}", str(value)]
-    for name in chosen.changed:
-        if chosen.options[name] is not None:
-            words += ["--set", setting(name, chosen.options[name])]
-    return shlex.join([*words, "--out", "model.siftrec"])
+        names["method"] = chosen.trained_by or chosen.method
+        if view.rule != DEFAULT_RULE:
+            names["rule"] = view.rule
+    options: dict[str, Any] = {}
+    for kind, name in names.items():
+        own = view.dataset.own_classes.get(f"{kind} {name}")
+        options[kind] = Variable(own) if own else name
+    schedule = SCHEDULE if chosen.has_epochs else ()
+    return options | {name: study[name] for name in schedule if study.get(name)}
 
 
-def setting(name: str, value: Any) -> str:
-    """An option as `--set` takes it."""
-    parts = value if isinstance(value, list) else [value]
-    return f"{name}=" + ",".join(f"{p:.6g}" if isinstance(p, float) else str(p) for p in parts)
-
-
-def _data_arguments(manifest: Manifest, dataset: DatasetRecord) -> list[str]:
-    """The data and its flags as `siftrec bench` was given them, or else a word in its place."""
-    try:
-        typed = shlex.split(manifest.command)
-    except ValueError:
-        typed = []
-    sources, flags = [], []
-    words = iter(typed[2:] if typed[:2] == ["siftrec", "bench"] else [])
-    for word in words:
-        if not word.startswith("-"):
-            sources.append(word)
-            continue
-        holds_value = "=" in word or (len(word) > 2 and not word.startswith("--"))
-        given = [word] if holds_value else [word, next(words, "")]
-        flags += given * (word.partition("=")[0] in DATA_FLAGS)
-    names = list(dict.fromkeys(each.source for each in manifest.datasets))
-    if len(sources) != len(names) or sources[0].endswith(".toml"):
-        return [UNKNOWN_DATA, *flags]
-    return [sources[names.index(dataset.source)], *flags]
+def _settings(view: View) -> dict[str, Any]:
+    chosen, given = view.choice.competitor, view.study.manifest.options.get("settings", {})
+    of_rule = {name: value for name, value in given.items() if name.startswith(f"{view.rule}.")}
+    changed = {name: chosen.options[name] for name in chosen.changed}
+    settings = (of_rule if chosen.has_epochs else {}) | changed
+    return {name: value for name, value in settings.items() if value is not None}

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from siftrec.core.component import Registry, Spec
 from siftrec.data.audit import summary
 from siftrec.evaluation.metrics import auc
+from siftrec.methods import METHODS
 from siftrec.methods.counterfactual import Counterfactual
-from siftrec.models import YARDSTICKS
+from siftrec.models import MODELS, YARDSTICKS
 from siftrec.study.planning.grid import Competitor
 from siftrec.study.planning.plan import Plan
 from siftrec.study.storage.folder import Folder
 from siftrec.study.storage.manifest import CompetitorRecord, DatasetRecord, RunRecord
 from siftrec.study.storage.store import OUTCOME, TARGETS, key_of
+from siftrec.training.rules import RULES
 
 
 def record(plan: Plan, folder: Folder, failures: dict[str, str]) -> DatasetRecord:
@@ -25,6 +28,7 @@ def record(plan: Plan, folder: Folder, failures: dict[str, str]) -> DatasetRecor
     return DatasetRecord(
         name=split.name,
         source=plan.arm.split.name,
+        origin=plan.arm.origin,
         injected_noise=plan.arm.noise,
         fingerprint=split.fingerprint,
         summary=summary(split),
@@ -34,6 +38,7 @@ def record(plan: Plan, folder: Folder, failures: dict[str, str]) -> DatasetRecor
         targets_file=folder.route_to(_write_targets(plan)),
         ids_file=folder.route_to(_write_ids(plan)) if has_examples else None,
         rules=[rule.name for rule in plan.grid.rules],
+        own_classes=_own_classes(plan),
         skipped=plan.grid.skipped,
         competitors=[_competitor(plan, each, folder, failures) for each in plan.competitors],
     )
@@ -68,6 +73,17 @@ def _competitor(
             for task in plan.runs[competitor.label]
         ],
     )
+
+
+def _own_classes(plan: Plan) -> dict[str, str]:
+    specs: list[tuple[Registry, Spec]] = [(RULES, rule) for rule in plan.grid.rules]
+    for each in plan.competitors:
+        specs += [(MODELS, each.recipe.model), (METHODS, each.recipe.method)]
+    return {
+        f"{registry.kind} {spec.name}": spec.cls.__name__
+        for registry, spec in specs
+        if spec.name not in registry.names() or registry.find(spec.name) is not spec.cls
+    }
 
 
 def _trials(plan: Plan, competitor: Competitor) -> list[dict[str, Any]]:

@@ -78,7 +78,7 @@ class Results:
     def results(self) -> pd.DataFrame:
         """A row for each run and rule."""
         rows = []
-        for names, outcome in self._finished():
+        for names, outcome in self._named_runs():
             targets = self.targets[names["dataset"]]
             users, clean = targets["number"].to_numpy(), targets["clean"].to_numpy()
             for rule, choice in outcome.choices.items():
@@ -92,7 +92,7 @@ class Results:
     @cached_property
     def curves(self) -> pd.DataFrame:
         """A row for each run and evaluated epoch."""
-        rows = [names | point for names, outcome in self._finished() for point in outcome.curve]
+        rows = [names | point for names, outcome in self._named_runs() for point in outcome.curve]
         scores = sorted({name for row in rows for name in row if name.startswith("valid_")})
         return _leading(rows, [*RUN, "epoch", *scores, *self._metrics(), "seconds"])
 
@@ -119,6 +119,10 @@ class Results:
         table = pd.concat(families, ignore_index=True).assign(metric=self.metric)
         return _leading(table, ["dataset", "rule", *families[0].columns[:5], "metric"])
 
+    def finished(self, competitor: CompetitorRecord) -> dict[int, Outcome]:
+        """Its runs that did not fail, by seed."""
+        return {run.seed: self.outcomes[run.file] for run in competitor.runs if not run.failure}
+
     def sides(self, dataset: DatasetRecord, rule: str, metric: str | None = None) -> list[Side]:
         """Every competitor that has a finished run, with each seed's value for each user."""
         metric, targets = metric or self.metric, self.targets[dataset.name]
@@ -126,7 +130,7 @@ class Results:
         users, k = targets["number"].to_numpy()[clean], self._cutoff(metric)
         sides = []
         for competitor in dataset.competitors:
-            outcomes = {r.seed: self.outcomes[r.file] for r in competitor.runs if not r.failure}
+            outcomes = self.finished(competitor)
             values = {
                 seed: user_metrics(users, outcome.ranks[rule][clean], [k])[metric]
                 for seed, outcome in outcomes.items()
@@ -178,7 +182,7 @@ class Results:
                 for run in competitor.runs:
                     yield dataset, competitor, run
 
-    def _finished(self) -> Iterator[tuple[dict[str, Any], Outcome]]:
+    def _named_runs(self) -> Iterator[tuple[dict[str, Any], Outcome]]:
         for dataset, competitor, run in self._planned():
             if not run.failure:
                 yield _names(dataset, competitor, run), self.outcomes[run.file]

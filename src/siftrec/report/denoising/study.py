@@ -36,8 +36,8 @@ def _discussion(study: Results) -> Section | None:
     if by_steps := study.experiments.get(BY_STEPS):
         steps = by_steps.manifest.options["eval_steps"]
         caption = f"Within that budget, choosing every {steps} steps against once an epoch"
-        tables.append(_contrast(BY_STEPS, caption, {"By epoch": short, "By steps": by_steps}))
-        tables[-1] = replace(tables[-1], note=LARGE_BATCHES)
+        contrast = _contrast(BY_STEPS, caption, {"By epoch": short, "By steps": by_steps})
+        tables.append(replace(contrast, note=LARGE_BATCHES))
     about = "Test NDCG@20 at the epoch that the paper's rule chose, and that choice's regret."
     return Section("The paper's discussion", about=about, tables=tables)
 

@@ -125,7 +125,7 @@ def _reachable_scores(study: Results, dataset: DatasetRecord) -> Iterator[tuple]
     counted = (targets["clean"] & targets["reachable"]).to_numpy()
     users = targets["number"].to_numpy()[counted]
     for competitor in dataset.competitors:
-        for outcome in (study.outcomes[run.file] for run in competitor.runs if not run.failure):
+        for outcome in study.finished(competitor).values():
             for rule, ranks in outcome.ranks.items():
                 score = mean_metrics(users, ranks[counted], [20])["ndcg@20"]
                 yield competitor.model, competitor.method, rule, score

@@ -45,9 +45,8 @@ def generated(view: View) -> pd.DataFrame:
     return pd.DataFrame(
         {"model": competitor.model, "method": competitor.method} | found
         for competitor in view.dataset.competitors
-        for run in competitor.runs
-        if not run.failure
-        if (found := view.study.outcomes[run.file].findings.get("counterfactuals"))
+        for run in view.study.finished(competitor).values()
+        if (found := run.findings.get("counterfactuals"))
     )
 
 

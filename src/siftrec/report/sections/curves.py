@@ -34,10 +34,8 @@ def curves(view: View) -> Section | None:
     methods, charts = list(rows["training"].unique()), []
     for model, own in rows.groupby("model", sort=False):
         if len(methods) <= LINES:
-            own, colours = (
-                own.assign(panel=model, series=own["training"]),
-                alt.Scale(domain=methods),
-            )
+            own = own.assign(panel=model, series=own["training"])
+            colours = alt.Scale(domain=methods)
         else:
             own, colours = _beside_controls(view, own)
         caption = f"{model}: test score at each evaluation. The lowest early scores are cut off."

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from siftrec.data.wording import counted
+from siftrec.report.calls import setting
 from siftrec.report.section import Section
-from siftrec.report.shipping import setting
 from siftrec.report.table import Column
 from siftrec.report.view import PAIR, View, for_each_dataset
 from siftrec.report.wording import SCORE

@@ -10,7 +10,7 @@ import pandas as pd
 
 from siftrec.data.wording import counted, joined
 from siftrec.report.section import Claim, Section, Tone
-from siftrec.report.shipping import UNKNOWN_DATA, fit_command
+from siftrec.report.shipping import how_to_fit
 from siftrec.report.view import View, for_each_dataset
 from siftrec.report.wording import CHANGE, LABELS_MARK, LABELS_NOTE, number
 
@@ -49,9 +49,7 @@ def _verdict(view: View) -> Section:
     name, score, margin = view.chosen[["label", "score", "margin"]]
     reason = "It leads on validation data" if len(view.sides) > 1 else "Nothing else was scored"
     claims = [*_methods(view), *_yardstick(view), *_doubts(view)]
-    command = fit_command(view)
-    is_unknown = command.split()[2] == UNKNOWN_DATA
-    place = f", with your data and its flags in place of {UNKNOWN_DATA}" * is_unknown
+    command, place = how_to_fit(view)
     is_marked = LABELS_MARK in "".join([name, *(claim.text for claim in claims)])
     return Section(
         "Verdict",

@@ -1,13 +1,13 @@
 """Showing how far a list of tasks has got."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from time import monotonic
 
 from rich.progress import Progress, TaskID
 
 from siftrec.common.console import duration, note
-from siftrec.study.execution.estimates import Pace, wall_seconds
+from siftrec.study.execution.estimates import Pace, is_steady, wall_seconds
 from siftrec.study.planning.tasks import Task
 
 TELLING_SHARE = 0.05
@@ -41,9 +41,11 @@ class Board:
         tasks: Sequence[Task],
         pace: Pace,
         width: Callable[[], int],
+        resumed: Container[str] = (),
     ) -> None:
         self.bars, self.title, self.pace, self.width = bars, title, pace, width
         self.unfinished, self.total = {task.key: task for task in tasks}, len(tasks)
+        self.resumed = resumed  # Their time here is not a whole task's, so it tells no pace.
         self.whole = bars.add_task(self._count(), total=1)
         self.running: dict[str, Running] = {}
         self.failures: dict[str, str] = {}
@@ -63,7 +65,7 @@ class Board:
         del self.unfinished[task.key]
         if running := self.running.pop(task.key, None):
             self.bars.remove_task(running.bar)
-            if not failure:
+            if not (failure or task.key in self.resumed):
                 self.pace.learn(task, running.elapsed())
         if failure:
             self.failures[task.key] = failure
@@ -73,15 +75,21 @@ class Board:
             note(f"{self._count()}: {task.label} {ending}, about {left} left")
 
     def seconds_left(self) -> float:
-        pace = self.pace.copy()
+        pace, waiting, busy = self.pace.copy(), dict(self.unfinished), []
         for key, running in self.running.items():
-            if running.projected() and not self.pace.knows(self.unfinished[key]):
-                pace.learn(self.unfinished[key], running.projected())
-        lengths = {key: pace.seconds(task) for key, task in self.unfinished.items()}
-        # A run that stops early reports the soonest that it could end, so that is only a floor.
-        for key, running in self.running.items():
-            lengths[key] = max(max(lengths[key], running.projected()) - running.elapsed(), 0)
-        return wall_seconds(list(lengths.values()), self.width())
+            task = waiting.pop(key)
+            length = self._length(task, running)
+            busy.append(max(length - running.elapsed(), 0))
+            # Short runs end first, so a pace from the finished ones alone would be too quick.
+            if running.projected() and key not in self.resumed:
+                pace.learn(task, length)
+        return wall_seconds([pace.seconds(task) for task in waiting.values()], self.width(), busy)
+
+    def _length(self, task: Task, running: Running) -> float:
+        if running.projected() and is_steady(task, running.share):
+            return running.projected()
+        share = 1 - running.skipped if task.key in self.resumed else 1
+        return max(share * self.pace.seconds(task), running.projected())
 
     def _draw(self) -> None:
         self.drawn_at, left = monotonic(), self.seconds_left()

@@ -1,5 +1,6 @@
 """How much time and memory a task will take: a guess, corrected by the runs that have finished."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
@@ -77,9 +78,6 @@ class Pace:
             taken, guessed = self.totals[group]
             self.totals[group] = taken + max(seconds, 0), guessed + self.guess(task)
 
-    def knows(self, task: Task) -> bool:
-        return _groups(task)[0] in self.totals
-
     def seconds(self, task: Task) -> float:
         similar = (self.totals[group] for group in _groups(task) if group in self.totals)
         taken, guessed = next(similar, (1, 1))
@@ -97,9 +95,20 @@ class Pace:
         return pace
 
 
-def wall_seconds(lengths: Sequence[float], width: int) -> float:
-    """Until the last of these tasks ends, with `width` at a time."""
-    return max([sum(lengths) / width, *lengths])
+def is_steady(task: Task, share: float) -> bool:
+    """Whether its progress tells its length. A run that stops early reports its soonest end."""
+    if isinstance(task, TuningTask):
+        return share * task.options.tune >= 1
+    recipe = task.recipe
+    return not recipe.has_epochs or Schedule.of(task.options, recipe.model.config).is_fixed
+
+
+def wall_seconds(waiting: Sequence[float], width: int, running: Sequence[float] = ()) -> float:
+    """Until the last of these tasks ends, if `width` workers take the longest first."""
+    ends = sorted([*running, *[0.0] * (width - len(running))])
+    for length in sorted(waiting, reverse=True):
+        heapq.heapreplace(ends, ends[0] + length)
+    return max(ends)
 
 
 def _groups(task: Task) -> list[Hashable]:

@@ -8,7 +8,7 @@ from siftrec.study.execution.pool import Site
 from siftrec.study.execution.workers import to_do
 from siftrec.study.planning.plan import Plan
 from siftrec.study.planning.tasks import Task, TuningTask
-from siftrec.study.storage.store import CHECKPOINT, Store
+from siftrec.study.storage.store import Store
 
 
 def forecast(plans: Sequence[Plan], site: Site, store: Store, experiment: str) -> dict[str, Any]:
@@ -32,10 +32,9 @@ def forecast(plans: Sequence[Plan], site: Site, store: Store, experiment: str) -
         left = float(task.key in pending)
         if left and isinstance(task, TuningTask):
             left -= len(task.trials(store)) / task.options.tune
-        is_begun = left < 1 or store.has(task.key + CHECKPOINT)
         return {
             "task": f"{experiment}: " * bool(experiment) + task.label + ", tuning" * is_search,
-            "status": "done" if not left else "begun" if is_begun else "to do",
+            "status": "done" if not left else "begun" if task.is_begun(store) else "to do",
             "seconds": left * pace.seconds(task),
             "memory": round(bytes_for(task)),
             "at_a_time": width,

@@ -1,8 +1,10 @@
-"""Tying a worker's life to its command's. It is a worker's first import, so it must be quick."""
+"""A worker's start, which ties its life to its command's. This import must be quick."""
 
+import gc
 import os
 import signal
 import time
+from importlib import import_module
 from threading import Thread
 
 import psutil
@@ -11,6 +13,11 @@ import psutil
 def follow(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C, the parent ends the workers.
     Thread(target=_exit_after, args=[parent], daemon=True).start()
+    # PyTorch's objects are never garbage, and searching them for some takes a sixth of the start.
+    gc.disable()
+    import_module("siftrec.study.execution.local")
+    gc.freeze()
+    gc.enable()
 
 
 def _exit_after(parent: int) -> None:

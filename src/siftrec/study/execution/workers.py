@@ -27,8 +27,9 @@ def run_all(site: Site, store: Store, tasks: Sequence[Task], title: str) -> dict
     if not pending:
         return {}
     pace = Pace.from_store(tasks, store)
+    resumed = {task.key for task in pending if task.is_begun(store)}
     with progress_bars() as bars, closing(site.pool(pending, store)) as pool:
-        board = Board(bars, title, pending, pace, lambda: pool.width)
+        board = Board(bars, title, pending, pace, lambda: pool.width, resumed)
         _dispatch(_longest_first(pending, pace), pool, board)
     return board.failures
 

@@ -15,7 +15,7 @@ from siftrec.models import MODELS
 from siftrec.study.file import read_study_file
 from siftrec.study.options import CounterfactualOptions, StudyOptions
 from siftrec.study.papers.reproducing import changed, narrowed, run_paper
-from siftrec.study.planning.plan import Arm
+from siftrec.study.planning.plan import Arm, origin_of
 from siftrec.study.storage.manifest import ABLATION, FULL, Manifest
 
 PRESETS = Path(__file__).with_name("presets") / "counterfactual"
@@ -54,7 +54,7 @@ def _arm(source: Any, values: dict[str, Any], narrowing: CounterfactualOptions) 
         raise SiftrecError(
             f"{source} has no review text, which CF2 needs. Use a file that has, or give --aspects."
         )
-    return Arm(split, options)
+    return Arm(split, options, origin=origin_of(source, data_options))
 
 
 def _experiments(

@@ -12,7 +12,7 @@ from siftrec.data.options import DataOptions
 from siftrec.study.file import read_study_file
 from siftrec.study.options import ReproductionOptions, StudyOptions
 from siftrec.study.papers.reproducing import changed, narrowed, run_paper
-from siftrec.study.planning.plan import Arm
+from siftrec.study.planning.plan import Arm, origin_of
 from siftrec.study.storage.manifest import BY_STEPS, SHORT, Manifest
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
@@ -51,5 +51,6 @@ def _preset_of(source: Any) -> str:
 def _arm(name: str, source: Any, narrowing: ReproductionOptions) -> Arm:
     (catalogued,), values = read_study_file(PRESETS[name])
     data_options, preset = share_out(values, DataOptions, StudyOptions)
-    options = narrowed(preset, narrowing)
-    return Arm(replace(load(source or catalogued, data_options), name=name), options)
+    options, source = narrowed(preset, narrowing), source or catalogued
+    split = replace(load(source, data_options), name=name)
+    return Arm(split, options, origin=origin_of(source, data_options))

@@ -1,13 +1,15 @@
 """One data set's part of a study: its tasks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike, fspath
 from typing import Any
 from uuid import uuid4
 
 from siftrec.common import memory
 from siftrec.core.component import Spec
 from siftrec.core.method import ERM
+from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
 from siftrec.methods import METHODS
 from siftrec.study.options import StudyOptions
@@ -30,6 +32,19 @@ class Arm:
     options: StudyOptions
     noise: float | None = None
     """The rate at which false pairs are injected first."""
+    origin: dict[str, Any] = field(default_factory=dict)
+    """Where the split came from, for the command that the report suggests."""
+
+
+def origin_of(source: Any, reading: DataOptions) -> dict[str, Any]:
+    """As the manifest keeps it."""
+
+    def plain(value: Any) -> str | int | None:
+        value = fspath(value) if isinstance(value, PathLike) else value
+        return value if isinstance(value, str | int) else None
+
+    given = {name: value for name, value in reading if name in reading.model_fields_set}
+    return {n: plain(value) for n, value in ({"data": source} | given).items() if value is not None}
 
 
 class Plan:

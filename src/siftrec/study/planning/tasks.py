@@ -55,6 +55,10 @@ class Task:
     def is_done(self, store: Store) -> bool:
         raise NotImplementedError
 
+    def is_begun(self, store: Store) -> bool:
+        """Whether an earlier command left some of its work."""
+        return store.has(self.key + CHECKPOINT) or store.has(self.key + TRIALS)
+
     def end_of_base(self, files: Files) -> State | None:
         return unpacked(files.read(self.base.key + END)) if self.base else None
 
@@ -63,14 +67,13 @@ class Task:
 class TuningTask(Task):
     def __call__(self, files: Files, progress: Progress) -> None:
         trials, budget = self.trials(files), self.options.tune
-        earlier = len(trials)
 
         def advance(share: float) -> None:
-            progress((len(trials) - earlier + share) / (budget - earlier))
+            progress((len(trials) + share) / budget)
 
         validation, base = Validation.of(self.parts), self.end_of_base(files)
         fresh = more_trials(self.recipe, validation, self.options, trials, base, advance)
-        for trial in islice(fresh, budget - earlier):
+        for trial in islice(fresh, budget - len(trials)):
             trials.append(trial)
             files.write(self.key + TRIALS, json.dumps([asdict(t) for t in trials]).encode())
             advance(0)

@@ -39,6 +39,8 @@ class DatasetRecord(BaseModel):
     name: str
     source: str
     """Its name before any noise was injected."""
+    origin: dict[str, Any] = {}
+    """The `data` and the options that it was loaded with. None stands for a Python object."""
     injected_noise: float | None
     fingerprint: str
     summary: dict[str, Any]
@@ -50,6 +52,8 @@ class DatasetRecord(BaseModel):
     ids_file: str | None = None
     """JSON lists of `users` and `items`, where a method's findings name them by number."""
     rules: list[str]
+    own_classes: dict[str, str] = {}
+    """The name of each class that no command can find, by its kind and name: `method wary`."""
     skipped: list[str]
     competitors: list[CompetitorRecord]
 

@@ -1,0 +1,42 @@
+"""Values as a user would type them."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from typing import Any
+
+
+class Variable(str):
+    """The name of something that only the user's Python has, such as a data frame."""
+
+
+def setting(name: str, value: Any) -> str:
+    """An option as `--set` takes it."""
+    parts = value if isinstance(value, list) else [value]
+    return f"{name}=" + ",".join(f"{p:.6g}" if isinstance(p, float) else str(p) for p in parts)
+
+
+def python_call(function: str, arguments: Sequence[Any], options: Mapping[str, Any]) -> str:
+    """An object that cannot be written out is named after its option, or else `data`."""
+    shown = [_code(argument, "data") for argument in arguments]
+    shown += [f"{name}={_code(value, name)}" for name, value in options.items()]
+    return f"siftrec.{function}({', '.join(shown)})"
+
+
+def _code(value: Any, otherwise: str) -> str:
+    match value:
+        case Variable():
+            return value
+        case type():
+            return value.__name__
+        case str() | PathLike():
+            return repr(fspath(value))
+        case int() | float() | None:
+            return str(value)
+        case list() | tuple():
+            parts = [_code(part, "") for part in value]
+            return f"[{', '.join(parts)}]" if all(parts) else otherwise
+        case dict():
+            parts = [_code(part, "") for part in value.values()]
+            pairs = (f"{key!r}: {part}" for key, part in zip(value, parts, strict=True))
+            return f"{{{', '.join(pairs)}}}" if all(parts) else otherwise
+    return otherwise
