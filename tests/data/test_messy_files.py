@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -11,10 +12,9 @@ from hypothesis import strategies as st
 from siftrec.common.errors import SiftrecError
 from siftrec.data import limits
 from siftrec.data.loading import load
-from siftrec.data.options import DataOptions
+from siftrec.data.options import DataOptions, FileOptions
 from siftrec.data.roles import ITEM, USER
 from siftrec.data.tables.columns import Column
-from siftrec.data.tables.ids import read_ids
 from siftrec.data.tables.reading import read_table
 
 
@@ -205,6 +205,11 @@ def test_columns_without_a_header_are_chosen_by_number(log, load_text, rows_of):
     assert rows_of(split) == rows_of(load(log.drop(columns="rating")))
 
 
+def test_a_usual_header_is_known_when_columns_are_chosen_by_number(load_text):
+    split = load_text("item,user\nhat,ann\ncap,ann\nbag,ann\n", user_col="2", item_col="1")
+    assert (split.user_ids.tolist(), sorted(split.item_ids)) == (["ann"], ["bag", "cap", "hat"])
+
+
 def test_notes_name_the_columns_and_count_every_row(log, load_text):
     split = load_text(f"Export\n{text(log)}\nu1,,3,1\n{text(log[:2])}u9,i1,,\n")
     assert split.notes == (
@@ -265,8 +270,22 @@ def test_any_columns_can_be_read(tmp_path):
         ("u1\nuser\nu2\n", ["u1", "user", "u2"]),
         ("17\n", ["17"]),
         ("sep=,\nuser,plan\nu1,free\nu2,paid\n", ["u1", "u2"]),
+        ("user\nSmith, Jo\nLee, Ann\n", ["Smith, Jo", "Lee, Ann"]),
+        ('"Smith, Jo"\n"Lee, Ann"\n', ["Smith, Jo", "Lee, Ann"]),
+        ("sep=,\nuser\nu1\nu2\n", ["u1", "u2"]),
+        ("u1,\nu2,\n", ["u1", "u2"]),
     ],
 )
 def test_a_list_of_ids(content, expected, tmp_path):
     (path := tmp_path / "ids.txt").write_bytes(content.encode())
-    assert read_ids(path, USER) == expected
+    assert read_table(path, [USER]).text("user").to_pylist() == expected
+
+
+@pytest.mark.parametrize("mark", [",", ";", "|", "::"])
+def test_a_list_of_ids_is_never_cut_at_a_separator_unasked(mark, tmp_path):
+    ids = [f"shop{mark}1", f"site{mark}2"]
+    (path := tmp_path / "ids.txt").write_text("\n".join(ids))
+    with pytest.raises(SiftrecError, match=r"'shop', '1'.*--user-col.*--separator tab"):
+        read_table(path, [USER])
+    assert read_table(path, [USER], FileOptions(separator="tab")).text("user").to_pylist() == ids
+    assert read_table(path, [replace(USER, chosen="2")]).text("user").to_pylist() == ["1", "2"]

@@ -137,16 +137,13 @@ def _test_users(split: Split, scored: Interactions, protocol: Protocol) -> Itera
 
 
 def _cold_items(split: Split, scored: Interactions, protocol: Protocol) -> Iterator[Finding]:
+    unless = "unless hit by chance" if protocol == "published" else "if validation lacks them too"
     yield from _portion(
         "cold-items",
         split.train.item_counts[scored.items] == 0,
         "test target",
-        "are items with no training row. No model can learn them, and they count as misses"
-        + (
-            " unless hit by chance."
-            if protocol == "published"
-            else " if validation lacks them too."
-        ),
+        "are items with no training row. No model can learn them, and they count as misses "
+        f"{unless}.",
     )
 
 

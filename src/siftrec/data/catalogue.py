@@ -6,7 +6,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from siftrec.common.console import note, progress_bars
-from siftrec.common.errors import SiftrecError, unknown
+from siftrec.common.errors import SiftrecError
 from siftrec.common.files import CACHE_VARIABLE, cache_folder, replacing
 
 MIRROR_VARIABLE = "SIFTREC_MIRROR"
@@ -124,9 +124,6 @@ DATASETS = {
 
 def fetch(name: str) -> Path:
     """The data set's file or folder in the cache, downloaded first if it is missing or damaged."""
-
-    if name not in DATASETS:
-        raise unknown("data set", name, DATASETS)
     dataset = DATASETS[name]
     note(f"{name}: {dataset.description}.\nTerms: {dataset.terms}\nCite: {dataset.citation}")
     paths = [_retrieve(name, file, checksum) for file, checksum in dataset.files.items()]

@@ -75,7 +75,7 @@ def _name(path: Path) -> str:
 def _split_log(source: Any, name: str, files: tuple[Path, ...], options: DataOptions) -> Split:
     (rows,), users, items, (notes,) = _numbered(read_logs([source], options))
     pa.default_memory_pool().release_unused()  # Or Arrow keeps the cells' memory from NumPy.
-    rows = _with_enough(_merged(rows, notes), options.min_interactions, notes)
+    rows = _with_enough(_without_repeats(rows, notes), options.min_interactions, notes)
     lots = draw_lots(rows, users, items, options.split_seed)
     parts, strategy = divide(rows, lots, options.split)
     del rows, lots
@@ -89,7 +89,7 @@ def _ready_made(files: dict[str, Path], name: str, options: DataOptions) -> Spli
             f"{name} is a ready-made split, which {option} would undo. Leave it out."
         )
     parts, users, items, notes = _numbered(read_logs(list(files.values()), options))
-    parts = [*map(_merged, parts[:-1], notes), _dated(parts[-1])]
+    parts = [*map(_without_repeats, parts[:-1], notes), _dated(parts[-1])]
     if "valid" not in files:
         lots = draw_lots(parts[0], users, items, options.split_seed)
         parts[:1] = carve_validation(parts[0], lots)
@@ -120,7 +120,7 @@ def _numbered(logs: list[Log]) -> tuple[list[Interactions], Ids, Ids, list[list[
     return parts, users, items, [list(log.notes) for log in logs]
 
 
-def _merged(rows: Interactions, notes: list[str]) -> Interactions:
+def _without_repeats(rows: Interactions, notes: list[str]) -> Interactions:
     pairs = by_pair(rows).distinct()
     if repeats := len(rows) - len(pairs):
         notes.append(

@@ -28,6 +28,7 @@ class Parts:
     serves_popular: bool
     """Whether a user with no training row is given the most popular items."""
     hidden: Interactions | None = None
+    """As in `Split`."""
     is_random: bool = False
     """Whether the parts are known not to follow one another in time."""
 

@@ -1,11 +1,11 @@
 """What general English lexicons get wrong about reviews. No list is for one kind of product."""
 
 
-def listed(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-VAGUE = listed(
+VAGUE = word_set(
     """
     thing stuff item product purchase unit piece part one ones other others mine none something
     anything everything someone anyone everyone somebody anybody everybody nobody people person
@@ -22,20 +22,20 @@ VAGUE = listed(
 )
 """Nouns that name no aspect of anything."""
 
-FAULTS = listed(
+FAULTS = word_set(
     """
     break breaks broke broken crack cracked crash freeze froze die stopped leak snapped rattle
     wobble returned refund replaced defective faulty flimsy overpriced pricey expensive slow noisy
     wish should supposed
     """
 )
-MERITS = listed(
+MERITS = word_set(
     """
     sturdy durable reliable well-made well-built affordable inexpensive reasonable quick works
     recommend
     """
 )
-NEUTRAL = listed(
+NEUTRAL = word_set(
     """
     like play plays played playing pretty please want kind sure able own many more most much few
     very first real right whole full top other due half live mean little number value no yes

@@ -12,11 +12,11 @@ from pathlib import Path
 from statistics import fmean
 from xml.etree import ElementTree
 
-from siftrec.reviews.corrections import FAULTS, MERITS, NEUTRAL, listed
+from siftrec.reviews.corrections import FAULTS, MERITS, NEUTRAL, word_set
 
 ENDINGS = [("ies", "y"), ("s", ""), ("es", ""), ("ves", "f"), ("ves", "fe")]
 IRREGULAR = {"children": "child", "feet": "foot", "men": "man", "mice": "mouse", "teeth": "tooth"}
-ENDS_IN_S = listed("news lens series species electronics graphics acoustics jeans pants blues")
+ENDS_IN_S = word_set("news lens series species electronics graphics acoustics jeans pants blues")
 
 
 @cache

@@ -20,6 +20,7 @@ from siftrec.data.interactions import Indices, Interactions
 
 TOP = 5
 """The top of the scale."""
+# Imputation's number of factors, its penalty, and its passes over both sides.
 RANK, RIDGE, SWEEPS = 16, 2.0, 8
 
 

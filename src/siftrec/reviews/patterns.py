@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from siftrec.reviews.corrections import listed
+from siftrec.reviews.corrections import word_set
 from siftrec.reviews.lexicons import opinions, parts_of_speech, valences
 from siftrec.reviews.tagging import Tagged, tag
 
@@ -26,7 +26,7 @@ BEFORE = re.compile(r"(?:(V)[DQ]?R?)?(?:([JG])[,&]?)?([JG])?$")
 GRADED = re.compile(r"[LR]X?(J)(?!N)")
 """A verdict on something, named or not: "is sturdy", "very sturdy"."""
 
-WISHES = listed("wish wished should could")
+WISHES = word_set("wish wished should could")
 AS_NOUN, WHEN_NEGATED = 0.5, -0.7
 """What a valence is multiplied by."""
 TOO, LACK = -0.5, -0.15

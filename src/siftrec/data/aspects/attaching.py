@@ -75,10 +75,11 @@ def _distinct_mentions(table: Table) -> tuple[np.ndarray, Indices]:
     columns.append(np.unique(sentiments, return_inverse=True))
     kinds = np.zeros(len(table), np.int64)
     for values, places in columns:
-        _, rows, kinds = np.unique(kinds * len(values) + places, True, True)
-    return cells(
-        map(Mention, *(values[places[rows]].tolist() for values, places in columns))
-    ), kinds
+        _, rows, kinds = np.unique(
+            kinds * len(values) + places, return_index=True, return_inverse=True
+        )
+    fields = (values[places[rows]].tolist() for values, places in columns)
+    return cells(map(Mention, *fields)), kinds
 
 
 def _words(table: Table, role: str) -> tuple[np.ndarray, Indices]:

@@ -1,7 +1,6 @@
 """Cornac's `sentiment.txt`, a review a line: `u17,b42,handle:sturdy:1,lid:loose:-1`."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data.aspects.columns import ROLES
 from siftrec.data.tables.grid import Batch, gather
 from siftrec.data.tables.table import Table
-from siftrec.data.tables.text import PADDING, blocks, lines_of, unpacked
+from siftrec.data.tables.text import PADDING, blocks, numbered, unpacked
 from siftrec.data.wording import quoted
 
 # An opinion that is not a number tells a tuple from a time of day.
@@ -28,14 +27,9 @@ def is_cornac(path: Path) -> bool:
 
 
 def read_cornac(path: Path) -> Table:
-    def batches(text: Iterator[str]) -> Iterator[Batch]:
-        line = 1
-        for block in text:
-            yield _tuples(lines_of(block), line, path)
-            line += block.count("\n")
-
     with unpacked(path) as file:
-        columns, lines = gather(batches(blocks(file, path, "utf-8")), str(path))
+        text = numbered(blocks(file, path, "utf-8"))
+        columns, lines = gather((_tuples(reviews, n, path) for n, reviews in text), str(path))
     return Table(str(path), columns, {role: role for role in ROLES}, lines)
 
 

@@ -77,8 +77,12 @@ class Column:
 
 
 def recognised(cells: Iterable[str], wanted: Sequence[Column]) -> int:
-    """How many of these cells name a wanted column."""
-    telling = [column for column in wanted if not column.is_spare]
+    """How many of these cells name a wanted column. One chosen by number has its usual names."""
+    telling = [
+        replace(column, chosen=None) if (column.chosen or "").isdecimal() else column
+        for column in wanted
+        if not column.is_spare
+    ]
     return sum(any(column.knows(cell) for column in telling) for cell in set(cells))
 
 

@@ -1,6 +1,7 @@
 """CSV and its relatives, with any usual separator."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -35,12 +36,15 @@ SEPARATORS = ("\t", "::", ";", "|", ",")
 SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 # The parsers take one character, so this one stands in for MovieLens's two.
 UNIT_SEPARATOR = "\x1f"
+# In a table of one column, this first line would pass for a value.
+EXCEL_HINT = re.compile(r"\Asep=.(?=\n)")
 
 
 def read_delimited(
     first: str, rest: Iterator[str], source: str, wanted: Sequence[Column], options: FileOptions
 ) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
+    first = EXCEL_HINT.sub("", first, count=1)
     blocks: Iterator[str] = chain([first], rest)
     head = lines_of(first)[:SAMPLE_ROWS]
     separator = _given(options.separator) if options.separator else _separator(head, wanted)
@@ -70,8 +74,9 @@ def _separator(head: list[str], wanted: Sequence[Column]) -> str:
 
     def fit(separator: str) -> tuple[int, int]:
         sample = _sample(head, separator)
-        header = named_header(sample, wanted)
-        return 0 if header is None else recognised(sample[header], wanted), usual_width(sample)
+        if (header := named_header(sample, wanted)) is None:
+            return 0, usual_width(sample)
+        return recognised(sample[header], wanted), len(sample[header])
 
     best = max(SEPARATORS, key=fit)
     names, width = fit(best)

@@ -70,6 +70,15 @@ def _is_unlike(first: Row, rest: Sequence[Row], wanted: Sequence[Column]) -> boo
     return False
 
 
+def _several_columns(row: Row, column: Column, source: str, unit: str) -> SiftrecError:
+    """In a list of ids, the first of several cells may be only the start of one: `Smith, John`."""
+    whole = " If each line is one id, pass --separator tab." if unit == "line" else ""
+    return SiftrecError(
+        f"{source} has no header, and several cells in a {unit}: {listed(row, 8)}. "
+        f"Give the {column.role} column's number with {column.option}.{whole}"
+    )
+
+
 @dataclass(frozen=True)
 class Grid:
     """The shape of a table, as its first rows show it."""
@@ -110,6 +119,8 @@ class Grid:
         if named is not None or header == "yes":
             return cls(source, first + 1, top, len(top), by_name(top, wanted, source), unit, notes)
         width = max(usual_width(sample[first:]), enough)
+        if len(wanted) == 1 and not wanted[0].chosen and width > 1 and max(filled) > 1:
+            raise _several_columns(sample[filled.index(max(filled))], wanted[0], source, unit)
         return cls(source, first, None, width, by_position(width, wanted, source), unit, notes)
 
     def batch(self, numbered: Iterable[tuple[int, Row]]) -> Batch:

@@ -1,14 +1,9 @@
 """Ids, kept as they were given."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from siftrec.data.options import FileOptions
-from siftrec.data.tables.columns import Column
-from siftrec.data.tables.reading import read_table
 from siftrec.data.tables.table import Table, matches, spread
 
 ROUNDED = r"\d[.,]\d+e\+\d\d"
@@ -36,9 +31,3 @@ def id_cells(table: Table, role: str) -> pa.ChunkedArray:
             "is a long id that a spreadsheet has rounded. Export the column again, as text.",
         )
     return text
-
-
-def read_ids(source: Any, column: Column, options: FileOptions | None = None) -> list[str]:
-    """A list of ids as text, in order: one on each line, or in a table's `roles.USER` or `ITEM`."""
-    table = read_table(source, [column], options)
-    return id_cells(table, column.role).cast(pa.string()).to_pylist()

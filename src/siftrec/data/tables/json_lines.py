@@ -11,7 +11,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data.tables.columns import Column, by_name
 from siftrec.data.tables.grid import Batch, gather
 from siftrec.data.tables.table import Table
-from siftrec.data.tables.text import lines_of, mended
+from siftrec.data.tables.text import mended, numbered
 from siftrec.data.wording import quoted
 
 # Numbers stay as they were typed, so that 7 and "7" are one id and a long id loses no digit.
@@ -23,9 +23,8 @@ def read_json_lines(blocks: Iterator[str], source: str, wanted: Sequence[Column]
     takers: dict[str, list[Column]] = {}
 
     def batches() -> Iterator[Batch]:
-        line = 1
-        for block in blocks:
-            records = [_record(text, n, source) for n, text in enumerate(lines_of(block), line)]
+        for first, lines in numbered(blocks):
+            records = [_record(text, n, source) for n, text in enumerate(lines, first)]
             for key in sorted(set().union(*records) - takers.keys()):
                 takers[key] = [c for c in wanted if c.knows(key) or c.chosen == key]
             cells = {
@@ -35,8 +34,7 @@ def read_json_lines(blocks: Iterator[str], source: str, wanted: Sequence[Column]
                 for key, columns in takers.items()
                 if columns
             }
-            yield cells, np.arange(line, line + len(records))
-            line += len(records)
+            yield cells, np.arange(first, first + len(lines))
 
     columns, lines = gather(batches(), source)
     keys = list(takers)

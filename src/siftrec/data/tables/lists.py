@@ -11,7 +11,7 @@ from siftrec.data.options import FileOptions
 from siftrec.data.tables.columns import Column, by_position
 from siftrec.data.tables.grid import Batch, Row, gather, is_comment, named_header
 from siftrec.data.tables.table import Table
-from siftrec.data.tables.text import lines_of
+from siftrec.data.tables.text import numbered
 from siftrec.data.wording import quoted
 
 PAIR = re.compile(r"\(\s*(\w+)\s*,\s*(\w+)\s*\)(\s|$)")
@@ -68,17 +68,14 @@ def _read(
     places = by_position(2, wanted, source)
 
     def batches() -> Iterator[Batch]:
-        line = 1
-        for block in blocks:
+        for first, lines in numbered(blocks):
             rows = [
-                cells(text) if text.strip() and not is_comment([text]) else [""]
-                for text in lines_of(block)
+                cells(text) if text.strip() and not is_comment([text]) else [""] for text in lines
             ]
             owners = np.repeat(np.arange(len(rows)), [max(len(row) - 1, 1) for row in rows])
             users = pa.array([row[0] for row in rows]).take(owners)
             items = pa.array([item for row in rows for item in row[1:] or [""]])
-            yield {role: (users, items)[place] for role, place in places.items()}, line + owners
-            line += len(rows)
+            yield {role: (users, items)[place] for role, place in places.items()}, first + owners
 
     columns, lines = gather(batches(), source)
     names = {role: str(place + 1) for role, place in places.items()}

@@ -99,3 +99,11 @@ def blocks(file: IO[bytes], path: Path, encoding: str) -> Iterator[str]:
 def lines_of(block: str) -> list[str]:
     """Unlike `splitlines`, this leaves alone the rarer separators that a cell may hold."""
     return block[:-1].split("\n")
+
+
+def numbered(blocks: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+    """For each block, the number of its first line, and its lines."""
+    first = 1
+    for lines in map(lines_of, blocks):
+        yield first, lines
+        first += len(lines)
