@@ -44,7 +44,8 @@ def divide(
         tested = np.intersect1d(_users(rows, parts == TRAIN), _users(rows, parts == TEST))
         strategy = strategy or ("global-time" if len(tested) >= ENOUGH_TEST_USERS else "temporal")
     if strategy != "global-time":
-        held_out = _tenth(rows.user_counts).clip(max=1 if strategy == "last" else None)
+        tenths = _tenth(rows.user_counts)
+        held_out = np.minimum(tenths, 1) if strategy == "last" else tenths
         parts = _parts(_user_by_user(rows, order), rows.user_counts, held_out)
     return [rows.take(parts == part) for part in (TRAIN, VALID, TEST)], strategy
 
