@@ -11,7 +11,7 @@ from typing import Any, Literal, overload
 import pandas as pd
 
 from siftrec.api.data import as_split, load, simulate
-from siftrec.common.console import duration, note
+from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError, unknown
 from siftrec.common.options import share_out
 from siftrec.data.options import DataOptions
@@ -61,7 +61,8 @@ def bench(
     `data` is anything that `load` takes, a split, a list or a dict by name of those, or a TOML
     study file. With `out`, the study is written to that folder, and work found there is reused.
     `command` is what the report shows as the way to reproduce it. With `dry_run=True`, the
-    result is a table of the runs, with their status, seconds left and bytes of memory.
+    result is a table of the runs, with their status, seconds left and bytes of memory. Its
+    `attrs["total"]` sums them up.
     """
     # Imported here, so that opening a study does not wait for PyTorch.
     from siftrec.study.planning.plan import Arm, origin_of
@@ -154,25 +155,13 @@ def _splits(data: Any, options: DataOptions) -> list[tuple[Any, Split]]:
 
 
 def _run(work: Callable[[Path], None], out: Out) -> Study | pd.DataFrame:
+    from siftrec.study.execution.forecast import as_table
+
     with TemporaryDirectory() as scratch, session() as command:
         folder = Path(out or scratch).expanduser()
         work(folder)
         if command.forecast:
-            return _summed_up(pd.DataFrame(command.forecast.values()))
+            return as_table(command.forecast.values())
         for failure in Folder(folder).failures():
             note(failure)
         return report(folder) if out else load_study(folder)
-
-
-def _summed_up(forecast: pd.DataFrame) -> pd.DataFrame:
-    from siftrec.study.execution.estimates import wall_seconds
-
-    left = forecast[forecast["status"] != "done"]
-    note(f"{len(forecast) - len(left)} of {len(forecast)} are in the folder already.")
-    if len(left):
-        width = left["at_a_time"].max()
-        note(
-            f"The rest would take roughly {duration(wall_seconds(list(left['seconds']), width))}, "
-            f"{width} at a time, and up to {left['memory'].nlargest(width).sum() / 1e9:.1f} GB."
-        )
-    return forecast.drop(columns="at_a_time")

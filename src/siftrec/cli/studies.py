@@ -105,3 +105,4 @@ def _print_forecast(forecast: "DataFrame") -> None:
     for row in forecast.itertuples():
         time = "" if row.status == "done" else duration(row.seconds)
         print(f"{row.status:6} {time:>9} {row.memory / 1e9:5.1f} GB  {printable(row.task)}")
+    note(forecast.attrs["total"])

@@ -1,9 +1,12 @@
 """A dry run: each task of a study, whether it is done, and what it would take."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from siftrec.study.execution.estimates import Pace, bytes_for
+import pandas as pd
+
+from siftrec.common.console import duration
+from siftrec.study.execution.estimates import Pace, bytes_for, wall_seconds
 from siftrec.study.execution.pool import Site
 from siftrec.study.execution.workers import to_do
 from siftrec.study.planning.plan import Plan
@@ -41,6 +44,20 @@ def forecast(plans: Sequence[Plan], site: Site, store: Store, experiment: str) -
         }
 
     return {key: row(task) for key, task in tasks.items()}
+
+
+def as_table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    """With their sum, in words, as `attrs["total"]`."""
+    table = pd.DataFrame(rows)
+    left = table[table["status"] != "done"]
+    total = f"{len(table) - len(left)} of {len(table)} are in the folder already."
+    if len(left):
+        width = left["at_a_time"].max()
+        time = duration(wall_seconds(list(left["seconds"]), width))
+        size = f"{left['memory'].nlargest(width).sum() / 1e9:.1f} GB"
+        total += f" The rest would take roughly {time}, {width} at a time, and up to {size}."
+    table.attrs["total"] = total
+    return table.drop(columns="at_a_time")
 
 
 def _with_bases(tasks: Sequence[Task]) -> list[Task]:
