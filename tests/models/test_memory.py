@@ -9,12 +9,15 @@ from siftrec.data.interactions import Interactions
 from siftrec.evaluation.ranking import top_k
 from helpers import trained
 
-size = 100_000
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+
+imports, size = peak(), 100_000
 users, items = np.arange(2 * size) // 2, np.random.default_rng(0).integers(size // 2, size=2 * size)
 rows = Interactions(users, items + np.arange(2 * size) % 2 * size // 2, size, size)
 model = trained(("lightgcn", {"batch_size": 100_000}), rows=rows, epochs=1).model
 top_k(model.ranker(), np.arange(500), rows, 10)
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+print(peak() - imports)
 """
 
 
@@ -23,4 +26,4 @@ def test_lightgcn_on_100_000_users_and_items_needs_under_a_gigabyte(pytestconfig
     kilobytes = subprocess.check_output(
         [sys.executable, "-c", SCRIPT], cwd=pytestconfig.rootpath / "tests"
     )
-    assert int(kilobytes) < 1e6
+    assert int(kilobytes) < 6e5  # Imports take 0.4 GB with PyTorch for a CPU, and more for CUDA.

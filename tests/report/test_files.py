@@ -3,9 +3,11 @@ import sys
 from types import SimpleNamespace
 
 import pandas as pd
+import psutil
 import pytest
 
 from siftrec.report import sections
+from siftrec.report.formats.figures import can_draw
 from siftrec.report.section import Section
 from siftrec.report.table import Column, Table
 
@@ -72,3 +74,10 @@ def test_a_report_needs_no_torch_and_under_a_memory_cap_has_no_charts(invent, tm
     page = (tmp_path / "report.html").read_text()
     assert "Best choice" in page
     assert "Charts cannot be drawn" in page
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux is asked for the limit")
+@pytest.mark.parametrize(("limit", "draws"), [(-1, True), (2**64 - 1, True), (2**35, False)])
+def test_charts_are_drawn_however_python_writes_no_limit(monkeypatch, limit, draws):
+    monkeypatch.setattr(psutil.Process, "rlimit", lambda *_: (limit, limit))
+    assert can_draw() is draws

@@ -16,14 +16,19 @@ _assumed: ContextVar[float | None] = ContextVar("memory", default=None)
 
 def available() -> int:
     """Bytes that this process can still take, under any container limit or `ulimit -v`."""
-    process = psutil.Process()
-    used = process.memory_info()
+    used = psutil.Process().memory_info()
     limits = [psutil.virtual_memory().available]
     if CONTAINER_LIMIT.exists() and (limit := CONTAINER_LIMIT.read_text().strip()).isdigit():
         limits.append(int(limit) - used.rss)
-    if psutil.LINUX and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+    if cap := address_limit():
         limits.append(cap - used.vms)
     return max(min(limits), 0)
+
+
+def address_limit() -> int | None:
+    """The bytes of `ulimit -v`. "No limit" is −1 in Python 3.11, and 2⁶⁴ − 1 in 3.15."""
+    cap = psutil.Process().rlimit(psutil.RLIMIT_AS)[0] if psutil.LINUX else -1
+    return cap if 0 < cap < 2**63 else None
 
 
 @contextmanager

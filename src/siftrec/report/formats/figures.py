@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 import altair as alt
-import psutil
 import vl_convert
 
+from siftrec.common.memory import address_limit
 from siftrec.common.text import printable
 from siftrec.report.section import Chart
 from siftrec.report.wording import code_point
@@ -56,7 +56,7 @@ TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 
 def can_draw() -> bool:
     """Under `ulimit -v`, even of 64 GB, vl-convert's JavaScript engine kills the process."""
-    return not psutil.LINUX or psutil.Process().rlimit(psutil.RLIMIT_AS)[0] == psutil.RLIM_INFINITY
+    return not address_limit()
 
 
 def specification(chart: Chart) -> Spec:
