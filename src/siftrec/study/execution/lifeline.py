@@ -10,7 +10,7 @@ from threading import Thread
 import psutil
 
 
-def follow(parent: int) -> None:
+def start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C, the parent ends the workers.
     Thread(target=_exit_after, args=[parent], daemon=True).start()
     # PyTorch's objects are never garbage, and searching them for some takes a sixth of the start.

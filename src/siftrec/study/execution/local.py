@@ -11,8 +11,8 @@ import loky
 import numpy as np
 
 from siftrec.common import memory
+from siftrec.study.execution import lifeline
 from siftrec.study.execution.estimates import WORKER_MEMORY, bytes_for, guessed_seconds
-from siftrec.study.execution.lifeline import follow
 from siftrec.study.execution.pool import Pool, Work
 from siftrec.study.planning.tasks import Task
 from siftrec.study.storage.store import Store
@@ -86,7 +86,7 @@ class Processes:
         slot = min(set(range(self.width)) - set(self.busy))
         if slot not in self.workers:
             self.workers[slot] = loky.ProcessPoolExecutor(
-                1, env=ONE_THREAD, initializer=follow, initargs=[os.getpid()]
+                1, env=ONE_THREAD, initializer=lifeline.start, initargs=[os.getpid()]
             )
         self.shares[slot] = np.nan
         try:
