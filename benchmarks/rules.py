@@ -31,9 +31,12 @@ def mean_over_models(runs):
     """Every model counts the same. Seeds' variance is pooled, as a model may have a single run."""
     models = runs.groupby("model")["regret"]
     freedom = len(runs) - models.ngroups
+    mean = models.mean().mean()
+    if not freedom:
+        return f"{100 * mean:.1f}"
     variance = (runs["regret"] - models.transform("mean")).pow(2).sum() / freedom
     share = (1 / models.size()).sum() / models.ngroups**2
-    estimate = Estimate(models.mean().mean(), ((variance * share, freedom),))
+    estimate = Estimate(mean, ((variance * share, freedom),))
     return f"{100 * estimate.mean:.1f} ± {100 * estimate.margin():.1f}"
 
 
