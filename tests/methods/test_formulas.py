@@ -294,3 +294,10 @@ def test_a_method_without_its_idea_is_a_simpler_one(model, method, simpler):
     weights = trained(model, simpler).model
     assert same_weights(trained(model, method).model, weights, tolerance=1e-5)
     assert not same_weights(trained(model, method[0]).model, weights, tolerance=1e-5)
+
+
+def test_uniformity_has_the_gradient_of_its_formula():
+    vectors = torch.randn(7, 4, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    distances = torch.pdist(torch.nn.functional.normalize(vectors))
+    values = bod.uniformity(vectors), (-2 * distances.square()).exp().mean().log()
+    torch.testing.assert_close(*(torch.autograd.grad(value, vectors) for value in values))

@@ -83,6 +83,14 @@ def test_every_model_resumes_exactly(model):
     check_resuming(recipe(model), (-1,), epochs=2)
 
 
+def test_what_a_model_keeps_for_an_epoch_is_renewed_however_many_steps_that_has():
+    class Shorter(Method):
+        def batches(self):
+            return list(super().batches())[1:]
+
+    check_resuming(recipe(("a2cf", {"batch_size": 128}), (Shorter, {})), (-1,), epochs=3)
+
+
 PATIENT = "gmf", {"learning_rate": 0.02, "planned_epochs": 10, "patience": 3}
 
 

@@ -110,6 +110,9 @@ class Learned(Model):
         """A term of the model's own, added to whatever loss the method computes."""
         return None
 
+    def begin_epoch(self) -> None:
+        """Drop whatever is cached for an epoch, since a resumed run would lack it."""
+
     def ranker(self) -> Ranker:
         """By default, `forward` on every pair. Most models can do much better."""
         if isinstance(self, Embeds):

@@ -129,7 +129,10 @@ def uniformity(vectors: Tensor) -> Tensor:
     if count < 2:
         return vectors.new_zeros(())
     # Between unit vectors, −2‖a − b‖² is 4·a·b − 4.
-    closeness = matmul(4 * units, units.T).exp_().sum() - (4 * units.square().sum(1)).exp().sum()
+    with torch.no_grad():
+        pairs = matmul(4 * units, units.T).exp_().fill_diagonal_(0)
+        gradient = 8 * matmul(pairs, units)  # Autograd would take three passes over the pairs.
+    closeness = pairs.sum() + (gradient * (units - units.detach())).sum()
     return (closeness / (count * (count - 1))).log() - 4
 
 

@@ -67,7 +67,6 @@ class A2CF(AspectModel):
         self.weights = nn.Parameter(torch.ones(config.dim))
         self.aspect_weights = nn.Parameter(torch.randn(config.dim) * 0.1)
         self.bias = nn.Parameter(torch.zeros(1))
-        self.steps = 0
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         own = self.own_rows(users, items)
@@ -96,10 +95,10 @@ class A2CF(AspectModel):
         places = observed.rows * guesses.shape[1] + observed.columns
         return guesses.view(-1).scatter_(0, places, observed.values).view_as(guesses)
 
+    def begin_epoch(self) -> None:
+        self.users.kept = self.items.kept = None
+
     def penalty(self, batch: Batch) -> Tensor:
-        self.steps += 1
-        if self.steps % self.steps_per_epoch == 0:
-            self.users.kept = self.items.kept = None
         errors = self._error(self.users, self.aspects.attention, batch.size)
         errors = errors + self._error(self.items, self.aspects.quality, batch.size)
         # Scaled, or else the weights would grow to let the vectors shrink.

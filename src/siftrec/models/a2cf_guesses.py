@@ -5,8 +5,8 @@ import torch
 from torch import Tensor, nn
 
 from siftrec.common.compiled import compiled
+from siftrec.common.lanes import Floats
 from siftrec.core.dense import Linear, matmul
-from siftrec.core.sparse import Floats
 from siftrec.core.table import Table
 from siftrec.reviews.matrices import TOP
 

@@ -18,12 +18,12 @@ from scipy.sparse import coo_array
 from torch import Tensor
 
 from siftrec.common.compiled import compiled
+from siftrec.common.lanes import Floats
 from siftrec.common.options import Search
 from siftrec.common.randomness import stream
 from siftrec.core.aspects import AspectCount, AspectModel
 from siftrec.core.dense import matmul
 from siftrec.core.model import Solved
-from siftrec.core.sparse import Floats
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.evaluation.ranking import Ranker
 from siftrec.models.efm import FactorOptions, ranking_vectors

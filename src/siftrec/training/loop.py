@@ -182,6 +182,9 @@ class Loop:
     def run_epoch(self) -> None:
         run, every = self.run, self.schedule.eval_steps
         _seed_torch(run.seed, run.phase.name, run.epoch)
+        for module in self.modules.modules():  # A method may have a second model.
+            if isinstance(module, Learned):
+                module.begin_epoch()
         steps = 0
         for steps, batch in enumerate(self.method.batches(), start=1):
             loss = self.method.step(batch)
