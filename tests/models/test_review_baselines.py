@@ -169,6 +169,7 @@ def test_a2cf_guesses_anew_for_each_epoch():
     for batch in method.batches():
         assert torch.equal(side.guesses(USERS, aspects), first)
         method.step(batch)
+    method.run.model.begin_epoch()
     assert not torch.allclose(side.guesses(USERS, aspects), first, atol=1e-3)
     assert torch.allclose(side.guesses(USERS, aspects), a2cf_guesses(side, aspects), atol=1e-5)
 
