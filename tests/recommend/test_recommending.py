@@ -117,11 +117,11 @@ def test_items_with_no_link_are_not_similar(log_of, name):
 @pytest.mark.parametrize(
     ("name", "ask", "message"),
     [
-        ("gmf", lambda model: model.recommend(history=["i1"]), "cannot use a history.*ease"),
+        ("gmf", lambda model: model.recommend(history=["i1"]), "cannot use a history.*ease.*auto"),
         ("ease", lambda model: model.recommend(["u1", "u2"], history=["i1"]), "one user's"),
         ("ease", lambda model: model.embeddings(), "has no embeddings.*gmf"),
         ("ease", lambda model: model.recommend(k=0), "k cannot be 0"),
-        ("recent", lambda model: model.similar(), "no measure of similar items"),
+        ("recent", lambda model: model.similar(), "no measure of similar items.*auto"),
     ],
 )
 def test_what_cannot_be_done_is_explained(fitted, name, ask, message):

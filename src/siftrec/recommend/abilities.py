@@ -5,8 +5,10 @@ from collections.abc import Callable
 from siftrec.common.errors import SiftrecError
 from siftrec.core.model import Model
 from siftrec.models import MODELS
+from siftrec.training.auto.blend import Blend
 
 
 def unable(model: Model, problem: str, is_able: Callable[[type[Model]], bool]) -> SiftrecError:
-    able = ", ".join(name for name, cls in MODELS.built_in.items() if is_able(cls))
+    served = MODELS.built_in | {Blend.name: Blend}  # `auto` is served as the blend that it finds.
+    able = ", ".join(name for name, cls in served.items() if is_able(cls))
     return SiftrecError(f"{model.name} {problem}. Fit with --model and one of: {able}.")
