@@ -7,20 +7,12 @@ import pandas as pd
 import pytest
 from typer.main import get_command
 
-from siftrec.cli.main import app, main
+from siftrec.cli.main import app
 
 
 @pytest.fixture
-def siftrec(monkeypatch, capsys, tmp_path):
-    """Runs a command line in a new folder with a log.csv. Gives its status, output and notes."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["siftrec", *arguments])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
+def siftrec(run):
+    """Runs a command in a folder with a log.csv."""
     run("simulate", "--users", "80", "--items", "50", "--interactions", "1200", "--out", "log.csv")
     return run
 

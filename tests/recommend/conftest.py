@@ -1,39 +1,10 @@
-import io
-import sys
 from functools import cache
-from typing import NamedTuple
 
 import pandas as pd
 import pytest
 
 import siftrec
-from siftrec.cli.main import main
 from siftrec.models import MODELS, REVIEW_MODELS
-
-
-class Result(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-    @property
-    def table(self):
-        return pd.read_csv(io.StringIO(self.out), dtype=str, keep_default_na=False)
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    """Runs a command in this process, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        capsys.readouterr()
-        monkeypatch.setattr(sys, "argv", ["siftrec", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return Result(ended.value.code, *capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture(scope="session")

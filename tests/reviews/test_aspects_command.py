@@ -1,12 +1,10 @@
 import io
-import sys
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import siftrec
-from siftrec.cli.main import main
 from siftrec.data.options import SimulationOptions
 from siftrec.data.simulation import planted_mentions
 from siftrec.reviews.extraction import with_mentions
@@ -32,17 +30,9 @@ def table(split):
 
 
 @pytest.fixture
-def command(log, monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
+def command(log, run):
     log.to_csv("log.csv", index=False)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["siftrec", "aspects", *arguments])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
+    return lambda *arguments: run("aspects", *arguments)
 
 
 def test_planted_aspects_and_their_polarity_are_recovered(table):

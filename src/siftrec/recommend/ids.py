@@ -14,7 +14,8 @@ from siftrec.common.console import note
 from siftrec.data.interactions import Indices
 from siftrec.data.tables.columns import Column
 from siftrec.data.tables.ids import id_cells
-from siftrec.data.tables.reading import PADDING, read_table
+from siftrec.data.tables.reading import read_table
+from siftrec.data.tables.text import PADDING
 from siftrec.data.wording import counted, listed
 from siftrec.recommend.options import IdFileOptions
 

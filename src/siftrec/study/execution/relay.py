@@ -22,7 +22,7 @@ OTHER_CODE = (
     "both, and restart the workers."
 )
 
-_one_at_a_time = Lock()  # PyTorch's random state and thread count belong to the whole process.
+_one_at_a_time = Lock()  # A process trains one run at a time, so a second would only take memory.
 _data: dict[str, Any] = {}
 
 

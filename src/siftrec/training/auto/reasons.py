@@ -33,8 +33,8 @@ def reasons(
     else:
         members = " + ".join(f"{p.share:.0%} {p.tried.label}" for p in mix.parts if p.share)
         yield (
-            f"Chose {members}. It scores {shown(mix.scores)}, and the best yardstick, "
-            f"{yardstick.label}, {shown(yardstick.scores)}."
+            f"Chose {members}. On validation it scores {shown(mix.scores)}, "
+            f"and the best yardstick, {yardstick.label}, {shown(yardstick.scores)}."
         )
     for part in mix.parts:
         if not part.share:
