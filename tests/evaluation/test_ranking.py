@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from siftrec.common.errors import SiftrecError
 from siftrec.evaluation import ranking
 from siftrec.evaluation.best import LONG_LIST
 from siftrec.evaluation.ranking import top_k, top_k_or_popular
@@ -65,3 +66,9 @@ def test_a_user_without_training_rows_gets_popular_items():
     scores = torch.tensor([[0.0, 1, 2, 3]] * 3)
     lists = top_k_or_popular(scores.__getitem__, np.array([0, 2, 3]), train.resized(4, 4), 2, train)
     assert lists.items.tolist() == [[3, 1], [2, 1], [2, 1]]
+
+
+@pytest.mark.parametrize("shape", [(1, 4), (2, 5), (2, 3), (4,)])
+def test_scores_of_the_wrong_shape_are_refused(shape):
+    with pytest.raises(SiftrecError, match=r"users × items: here \(2, 4\)"):
+        top_k(lambda _: torch.zeros(shape), np.arange(2), rows_of([[3], [0]], 4), 2)

@@ -1,7 +1,8 @@
 """What models compute from a table's rows, compiled, for tables that `RowAdam` updates.
 
 Each result is a leaf to autograd. The next step takes the gradient that it has by then to the rows
-that it came from, so a product or a penalty never makes a samples × dim array.
+that it came from, so a product or a penalty never makes a samples × dim array. Those two are handed
+out as clones, since a leaf refuses `+=`.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,7 +23,7 @@ class Lookups:
 
     def __init__(self) -> None:
         self.results: list[tuple[Tensor, Callable[[Floats], None]]] = []
-        self.listed: dict[tuple[RowAdam, Tensor], Indices] = {}
+        self.listed: dict[tuple[RowAdam, Tensor, int], Indices] = {}
 
     def vectors(self, table: RowAdam, rows: Tensor) -> Tensor:
         numbers, width = self._numbers(table, rows), table.weight.shape[1]
@@ -52,11 +53,11 @@ class Lookups:
 
         def pass_on(grad: Floats) -> None:
             to_weights = _add_products(*left.gradient(), *right.gradient(), grad, *terms)
-            if weights is not None:
+            if weights is not None and weights.requires_grad:
                 own = torch.from_numpy(to_weights)
                 weights.grad = own if weights.grad is None else weights.grad + own
 
-        return self._kept(torch.from_numpy(_products(*terms)), pass_on)
+        return self._kept(torch.from_numpy(_products(*terms)), pass_on).clone()
 
     def squares(self, reads: Sequence[tuple[RowAdam, Tensor]], scale: float) -> Tensor:
         numbered = [(table, self._numbers(table, rows)) for table, rows in reads]
@@ -66,7 +67,7 @@ class Lookups:
                 _add_multiples(*table.gradient(), 2 * scale * float(grad), table.weight, rows)
 
         squares = sum(_squares(table.weight, rows) for table, rows in numbered)
-        return self._kept(torch.scalar_tensor(scale * squares), pass_on)
+        return self._kept(torch.scalar_tensor(scale * squares), pass_on).clone()
 
     def pass_on_gradients(self) -> None:
         """Before any table moves, as one's gradient is made of another's rows."""
@@ -78,13 +79,12 @@ class Lookups:
 
     def _numbers(self, table: RowAdam, rows: Tensor) -> Indices:
         """Prepares the rows, but once in a step: a loss and a penalty read the same ones."""
-        if (table, rows) in self.listed:
-            return self.listed[table, rows]
-        numbers, is_learning = rows.numpy().ravel(), torch.is_grad_enabled()
-        table.prepare(numbers, to_move=is_learning)
-        if is_learning:
-            self.listed[table, rows] = numbers
-        return numbers
+        if not torch.is_grad_enabled():
+            return table.prepared(rows.numpy().ravel(), to_move=False)
+        key = table, rows, rows._version  # The version counts changes in place.
+        if key not in self.listed:
+            self.listed[key] = table.prepared(rows.numpy().flatten(), to_move=True)
+        return self.listed[key]
 
     def _kept(self, result: Tensor, pass_on: Callable[[Floats], None]) -> Tensor:
         if torch.is_grad_enabled():

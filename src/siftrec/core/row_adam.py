@@ -44,7 +44,7 @@ class RowAdam:
     """Adam for one parameter. Gradients reach it through `core.lookups`, or as its `grad`."""
 
     def __init__(self, parameter: Tensor, rate: float, weight_decay: float) -> None:
-        self.parameter = parameter
+        self.parameter, parameter.data = parameter, parameter.data.contiguous()
         self.weight = (
             parameter.detach().numpy().reshape(len(parameter) if parameter.ndim > 1 else 1, -1)
         )
@@ -55,17 +55,17 @@ class RowAdam:
         self.steps, self.is_settled = 0, True
         self.n_moving, self.has_sums = 0, False
 
-    def prepare(self, rows: Indices, to_move: bool) -> None:
-        """Bring these rows up to date; and if they are `to_move`, list them for the next step."""
+    def prepared(self, rows: Indices, to_move: bool) -> Indices:
+        """These rows, brought up to date; and if they are `to_move`, listed for the next step."""
+        listed = self.n_moving
         if to_move:
-            listed = self.n_moving
             self.n_moving = _enlist(rows, self.slots, self.moving, self.sums, listed)
-            rows = self.moving[listed : self.n_moving]
-        _coast(*self._arguments(), rows)
+        _coast(*self._arguments(), self.moving[listed : self.n_moving] if to_move else rows)
+        return rows
 
     def gradient(self) -> tuple[Floats, Indices]:
         """A matrix to add the step's gradient to, and where each listed row is in it."""
-        self.has_sums = True
+        self.has_sums = self.parameter.requires_grad  # A frozen table stays as it is.
         return self.sums, self.slots
 
     def step(self) -> None:
@@ -76,7 +76,7 @@ class RowAdam:
         if self.has_sums:
             # Weight decay is a gradient for every row, so then none can be left for later.
             if whole is not None or self.weight_decay:
-                self.prepare(self.all_rows, to_move=True)
+                self.prepared(self.all_rows, to_move=True)
             if whole is not None:
                 add_rows(*self.gradient(), self.all_rows, grads)
             rows, grads = self.moving[: self.n_moving], self.sums

@@ -5,6 +5,7 @@ Each is plain PyTorch, unless a CPU optimiser has taken the table over: then it 
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -34,6 +35,12 @@ class Table(nn.Module):
             return self.lookups.vectors(self.adam, rows)
         return nn.functional.embedding(rows, self.weight)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy is a plain table: an optimiser's arrays would not be the copy's weights."""
+        if self.lookups:
+            self.adam.settle()
+        return super().__getstate__() | {"lookups": None, "adam": None}
+
 
 def products(
     left: Table,
@@ -44,7 +51,7 @@ def products(
     weights: nn.Parameter | None = None,
 ) -> Tensor:
     """weights · (user ⊙ (item − negative)) for each sample."""
-    if left.lookups:
+    if left.lookups and users.shape == items.shape:
         return left.lookups.products(left.adam, right.adam, users, items, negatives, weights)
     terms = left(users) * (right(items) if negatives is None else right(items) - right(negatives))
     return terms.sum(1) if weights is None else terms @ weights
@@ -55,6 +62,13 @@ def squares(reads: Sequence[tuple[Table, Tensor]], scale: float) -> Tensor:
     if lookups := reads[0][0].lookups:
         return lookups.squares([(table.adam, rows) for table, rows in reads], scale)
     return scale * torch.cat([table(rows) for table, rows in reads]).square().sum()
+
+
+def release_tables(module: nn.Module) -> None:
+    """After training, so that a model neither holds its optimiser nor records what is read."""
+    for table in module.modules():
+        if isinstance(table, Table):
+            vars(table).update(table.__getstate__())
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from siftrec.common.errors import SiftrecError
 from siftrec.common.lanes import Floats
 from siftrec.data.interactions import Indices, Interactions, Mask
 from siftrec.evaluation.best import fill_best
@@ -38,6 +39,11 @@ def top_k(ranker: Ranker, users: Indices, seen: Interactions, k: int) -> Lists:
     while start < len(users):
         block = slice(start, start + max(FEWEST_USERS, budget // seen.n_items))
         scores = ranker(torch.from_numpy(users[block])).float()
+        if scores.shape != (wanted := (len(users[block]), seen.n_items)):
+            raise SiftrecError(
+                f"The model's ranker gave scores of shape {tuple(scores.shape)}. "
+                f"It must give users × items: here {wanted}."
+            )
         fill_best(lists.items[block], lists.scores[block], scores, users[block], seen)
         budget = CPU_BLOCK if scores.is_cpu else GPU_BLOCK
         start = block.stop

@@ -52,7 +52,7 @@ def on_one_thread() -> Iterator[None]:
     """
     torch.get_num_threads()  # A thread's first call sets its count, and would undo the limit.
     with ExitStack() as stack:
-        if _turn.acquire(blocking=False):  # Otherwise its holder has limited BLAS.
+        if _turn.acquire(blocking=False):  # Otherwise BLAS is limited until its holder ends.
             stack.callback(_turn.release)
             stack.enter_context(_thread_pools("blas").limit(limits=1))
         stack.enter_context(_thread_pools("openmp").limit(limits=1))

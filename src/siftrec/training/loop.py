@@ -15,6 +15,7 @@ from siftrec.core.method import Method
 from siftrec.core.model import Learned, Model
 from siftrec.core.optimiser import Optimiser
 from siftrec.core.run import Phase, Run
+from siftrec.core.table import release_tables
 from siftrec.data.interactions import Interactions
 from siftrec.training.isolation import check_device, isolated
 from siftrec.training.options import TrainingOptions
@@ -90,6 +91,7 @@ def train(
         loop = Loop(method, schedule, selection, lengths, progress, keeper)
         with torch.enable_grad():
             loop.run_phases(start)
+        release_tables(loop.modules)
         return Trained(model.eval(), method.eval(), selection, loop.history())
 
 

@@ -8,7 +8,6 @@ import torch
 
 from siftrec.common.errors import SiftrecError
 from siftrec.core.aspects import Attends
-from siftrec.core.table import dense_gradients
 from siftrec.data.roles import ITEM, USER
 from siftrec.data.tables.columns import Column
 from siftrec.data.wording import quoted
@@ -63,7 +62,7 @@ def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: A
     )
     if answer.rival is None:
         return replace(answer, why_none="No other item is left to take its place.")
-    with on_one_thread(), dense_gradients(model):
+    with on_one_thread():
         return _answered(answer, kind.of(model, [who], [order[high]], [order[low]]))
 
 

@@ -21,7 +21,6 @@ from siftrec.common.console import progress_bars
 from siftrec.common.errors import SiftrecError
 from siftrec.common.randomness import stream
 from siftrec.core.aspects import Attends, Entries
-from siftrec.core.table import dense_gradients
 from siftrec.data.wording import counted
 from siftrec.evaluation.ranking import top_k
 from siftrec.recommend.explain.asking import explainable, ids_hint
@@ -104,7 +103,7 @@ def explanation_quality(saved: Saved, **options: Any) -> Quality:
     if not len(users := stream(chosen.seed, "explained").permutation(with_rivals)[: chosen.sample]):
         raise SiftrecError(f"No user has more than {k:,} items left to rank. Give a smaller k.")
     random, named, counts = stream(chosen.seed, "random aspects"), 0, np.zeros((2, 3), np.int64)
-    with on_one_thread(), dense_gradients(model), progress_bars() as bars:
+    with on_one_thread(), progress_bars() as bars:
         lists, catalogue = top_k(model.ranker(), users, rows, k + 1).items, Catalogue.of(model)
         every = ByQuality.of(model, users.repeat(k), lists[:, :k].ravel(), lists[:, k].repeat(k))
         task = bars.add_task("Explaining", total=every.triples.size)
