@@ -7,7 +7,7 @@ from torch import nn
 
 from siftrec.core.lookups import Lookups
 from siftrec.core.row_adam import RowAdam
-from siftrec.core.table import Table
+from siftrec.core.table import tables_in
 
 
 class Optimiser(Protocol):
@@ -35,9 +35,8 @@ class _CpuAdam:
     def __init__(self, module: nn.Module, rate: float, weight_decay: float) -> None:
         self.parts = {p: RowAdam(p, rate, weight_decay) for p in module.parameters()}
         self.lookups = Lookups()
-        for table in module.modules():
-            if isinstance(table, Table):
-                table.lookups, table.adam = self.lookups, self.parts[table.weight]
+        for table in tables_in(module):
+            table.lookups, table.adam = self.lookups, self.parts[table.weight]
 
     def step(self) -> None:
         self.lookups.pass_on_gradients()

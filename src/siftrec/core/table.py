@@ -64,17 +64,20 @@ def squares(reads: Sequence[tuple[Table, Tensor]], scale: float) -> Tensor:
     return scale * torch.cat([table(rows) for table, rows in reads]).square().sum()
 
 
+def tables_in(module: nn.Module) -> list[Table]:
+    return [part for part in module.modules() if isinstance(part, Table)]
+
+
 def release_tables(module: nn.Module) -> None:
     """After training, so that a model neither holds its optimiser nor records what is read."""
-    for table in module.modules():
-        if isinstance(table, Table):
-            vars(table).update(table.__getstate__())
+    for table in tables_in(module):
+        vars(table).update(table.__getstate__())
 
 
 @contextmanager
 def dense_gradients(module: nn.Module) -> Iterator[None]:
     """Within this, gradients reach whole tables, as second derivatives need. Settle them first."""
-    taken = {table: table.lookups for table in module.modules() if isinstance(table, Table)}
+    taken = {table: table.lookups for table in tables_in(module)}
     for table in taken:
         table.lookups = None
     try:

@@ -47,9 +47,8 @@ class NeuMF(Learned):
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         hidden = self.first(torch.cat([self.deep_users(users), self.deep_items(items)], 1))
-        return self._head(hidden) + products(
-            self.users, self.items, users, items, None, self.weights
-        )
+        shallow = products(self.users, self.items, users, items, weights=self.weights)
+        return self._head(hidden) + shallow
 
     def ranker(self) -> Ranker:
         # The first layer is a sum of a user's part and an item's, so each is computed once.
