@@ -11,7 +11,6 @@ from siftrec.common import memory
 from siftrec.core.component import Settings
 from siftrec.methods import TCE
 from siftrec.models import GMF
-from siftrec.recommend.fitting import all_rows
 from siftrec.training.loop import train
 from siftrec.training.options import TrainingOptions
 from siftrec.training.recipe import Recipe
@@ -41,7 +40,9 @@ def test_the_shipped_model_trains_on_all_rows_up_to_the_chosen_epoch(split):
 
     shipped = siftrec.fit(split, model="gmf", method="tce", rule=Third, epochs=6, seed=4)
     recipe = Recipe.of(GMF, TCE, Settings({}, []))
-    expected = train(recipe, all_rows(split), TrainingOptions(epochs=6), 4, lengths=[3]).model
+    expected = train(
+        recipe, split.everything().positives(), TrainingOptions(epochs=6), 4, lengths=[3]
+    ).model
     assert shipped.card.chosen.epoch == 3
     assert len(shipped.model.history) == 2400
     torch.testing.assert_close(shipped.model.state_dict(), expected.state_dict(), rtol=0, atol=0)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def load(data: Any, **options: Any) -> Split:
-    """Read and split a file, a folder, a catalogue name, a data frame or a sparse matrix."""
+    """Read and split one log: files, a folder, a glob, a query, a catalogue name, or a frame."""
     return as_split(data, DataOptions.parse(options))
 
 

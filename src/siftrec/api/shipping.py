@@ -1,5 +1,6 @@
 """Fitting one model, opening it again, and judging another system's lists."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ def fit(data: Any, **options: Any) -> Recommender:
     `data` is a split, or anything that `load` takes. `model` and `method` are names or classes.
     """
     data_options, fit_options = share_out(options, DataOptions, FitOptions)
-    split = introduced(data, data_options)
+    split = replace(introduced(data, data_options), drops_negatives=True)
     for finding in audit(split):
         note(f"{finding.level}: {finding.message}")
     return Recommender(fitting.fit(split, fit_options))
@@ -61,6 +62,7 @@ def score(
     reading = ListFileOptions(**{name.removeprefix(LISTS): value for name, value in prefixed})
     lists = read_lists(recommendations, reading)
     split = introduced(data, data_options)
+    split.check_testable()
     submission = Submission.of(lists, split, scoring.protocol)
     scores = submission.scores(scoring.k)
     if folder:

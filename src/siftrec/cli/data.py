@@ -14,8 +14,10 @@ from siftrec.common.errors import SiftrecError
 from siftrec.common.files import check_output, replacing
 from siftrec.data.options import DataOptions, SimulationOptions
 
-DATA_HELP = "A file, a folder with train, valid and test files, or a name from `siftrec list`."
-Data = Annotated[str, typer.Argument(help=DATA_HELP, metavar="DATA")]
+DATA_HELP = "A file, folder or glob, - for standard input, a database URL, or a data set's name."
+Data = Annotated[
+    list[str], typer.Argument(help=f"{DATA_HELP} Several make one log.", metavar="DATA...")
+]
 
 
 @with_flags(data=DataOptions)

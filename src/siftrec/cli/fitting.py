@@ -24,7 +24,7 @@ def fit(
     """Choose a model on validation data, test it, train it on all rows and save it."""
     from siftrec.recommend.archive import check_model_output
 
-    check_output(out, Path(data).expanduser())
+    check_output(out, *(Path(one).expanduser() for one in data))
     check_model_output(out)
     model = siftrec.fit(data, **options)
     model.save(out)

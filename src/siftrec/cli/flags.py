@@ -55,7 +55,7 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
         metavar=None if field.annotation is bool else flag.metavar or _metavar(field.annotation),
         rich_help_panel=panel,
     )
-    repeatable = get_origin(field.annotation) is dict
+    repeatable = flag.repeatable or get_origin(field.annotation) is dict
     kind = (
         list[str] | None if repeatable else bool | None if field.annotation is bool else str | None
     )

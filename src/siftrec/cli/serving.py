@@ -48,10 +48,7 @@ def recommend(
     output = Output(out, spreadsheet)
     output.check(LIST_COLUMNS, model, users, allowed)
     wanted, offered = _ids(user, users, USER, options), _ids(None, allowed, ITEM, options)
-    loaded = siftrec.load_model(model)
-    if wanted and not history:
-        loaded.users.known(wanted, "user", "Gave popular items to")
-    output.write(loaded.stream(wanted, k, history=history, allowed=offered))
+    output.write(siftrec.load_model(model).stream(wanted, k, history=history, allowed=offered))
 
 
 @with_flags(files=IdFileOptions)

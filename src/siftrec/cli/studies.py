@@ -13,7 +13,7 @@ import siftrec
 from siftrec.cli.data import DATA_HELP
 from siftrec.cli.flags import with_flags
 from siftrec.common.console import duration, note
-from siftrec.common.text import printable
+from siftrec.common.text import printable, without_passwords
 from siftrec.data.options import DataOptions
 from siftrec.study.options import CounterfactualOptions, ReproductionOptions, StudyOptions
 
@@ -35,7 +35,8 @@ def demo(out: Out = Path("runs/demo")) -> None:
 @with_flags(study=StudyOptions, data=DataOptions)
 def bench(
     data: Annotated[
-        list[str], typer.Argument(help=f"{DATA_HELP} Or one STUDY.toml.", metavar="DATA")
+        list[str],
+        typer.Argument(help=f"{DATA_HELP} Each is a data set. Or one STUDY.toml.", metavar="DATA"),
     ],
     out: Out,
     **options: Any,
@@ -84,7 +85,7 @@ def _resumable() -> Iterator[None]:
 
 
 def _as_typed() -> str:
-    return shlex.join(["siftrec", *sys.argv[1:]])
+    return shlex.join(["siftrec", *map(without_passwords, sys.argv[1:])])
 
 
 def _present(study: "Study | DataFrame", folder: Path) -> None:

@@ -14,12 +14,14 @@ from rich.progress import (
 )
 from rich.text import Text
 
+from siftrec.common.text import without_passwords
+
 # Without markup, a user's id or file name is printed as it is.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 
 def note(message: str) -> None:
-    console.print(message, soft_wrap=True)
+    console.print(without_passwords(message), soft_wrap=True)
 
 
 def duration(seconds: float) -> str:

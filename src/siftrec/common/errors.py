@@ -3,9 +3,21 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from siftrec.common.text import without_passwords
+
 
 class SiftrecError(ValueError):
     """Bad input. The message names the cause and the cure; the command line prints only that."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
+
+
+class NoRowsError(SiftrecError):
+    """An empty table, which is no fault where it is one of several."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__(f"{source} has no rows.")
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> SiftrecError:

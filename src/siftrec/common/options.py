@@ -1,6 +1,6 @@
 """Options are declared once, as typed fields. Flags, help and tuning derive from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeVar
 
@@ -60,9 +60,10 @@ class Search:
 class Flag:
     """In a field's `Annotated` type: its spelling on the command line, if not `--field-name`."""
 
-    def __init__(self, *names: str, metavar: str | None = None) -> None:
+    def __init__(self, *names: str, metavar: str | None = None, repeatable: bool = False) -> None:
         self.names = names
         self.metavar = metavar
+        self.repeatable = repeatable
 
 
 def _listed(given: Any) -> Any:
@@ -74,3 +75,16 @@ def _listed(given: Any) -> Any:
 Item = TypeVar("Item")
 Several = Annotated[tuple[Item, ...], BeforeValidator(_listed)]
 """A list, one value, or values separated by commas. Repeats count once."""
+
+
+def _by_name(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return {str(name).strip().lower(): value for name, value in given.items()}
+    pairs = [part.rpartition("=") for one in _listed(given) for part in _listed(one)]
+    if not all(name for name, _, _ in pairs):
+        raise ValueError("Write each name with its number, as in view=1,purchase=8")
+    return _by_name({name: value for name, _, value in pairs})
+
+
+Weights = Annotated[dict[str, float], BeforeValidator(_by_name)]
+"""A number for each name, in lower case: a dict, or text such as `view=1,purchase=8`."""

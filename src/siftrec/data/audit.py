@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from siftrec.common.randomness import stream
+from siftrec.data.dividing import ENOUGH_TEST_USERS
 from siftrec.data.interactions import Interactions
 from siftrec.data.split import Protocol, Split
-from siftrec.data.strategies import ENOUGH_TEST_USERS
 from siftrec.data.wording import counted, quoted
 
 Level = Literal["warning", "info"]
@@ -53,7 +53,9 @@ def audit(split: Split, protocol: Protocol = "strict") -> list[Finding]:
     """Findings about the split as `protocol` would use it, warnings first."""
     scored = _targets(split.under(protocol).test)
     findings = [
-        *_overlaps(split, protocol),
+        *_negatives(split),
+        *_repeats(split),
+        *(() if split.repeats else _overlaps(split, protocol)),
         *_test_users(split, scored, protocol),
         *_cold_items(split, scored, protocol),
         *_noise(split),
@@ -75,7 +77,7 @@ def _targets(test: Interactions) -> Interactions:
 
 
 def _noise_rate(part: Interactions) -> float | None:
-    return None if part.clean is None else float(1 - part.clean.mean())
+    return None if part.clean is None or not len(part) else float(1 - part.clean.mean())
 
 
 def _level(share: float, threshold: float = NOTABLE_SHARE) -> Level:
@@ -90,6 +92,49 @@ def _portion(
         share = count / len(marked)
         message = f"{count:,} of {counted(len(marked), noun)} ({share:.1%}) {consequence}"
         yield Finding(kind, level or _level(share), message, count, share)
+
+
+def _negatives(split: Split) -> Iterator[Finding]:
+    parts = split.train, split.valid, split.test, *split.revisits
+    is_negative = np.concatenate([rows.is_negative for rows in parts])
+    if not (count := int(is_negative.sum())):
+        return
+    share = count / len(is_negative)
+    rows = f"{count:,} of {counted(len(is_negative), 'row')} ({share:.1%})"
+    if split.drops_negatives:
+        message = (
+            f"Took as negative: {split.negative}. That is {rows}, which are not learned from, "
+            "offered to their users or used as targets. To change that, pass --negative with a "
+            "condition, or none."
+        )
+    else:
+        message = (
+            f"{rows} look negative: {split.negative}. `fit` leaves them out. Other commands count "
+            "them as positives, unless given --negative auto."
+        )
+    yield Finding("negatives", "info", message, count, share)
+
+
+def _repeats(split: Split) -> Iterator[Finding]:
+    """How much of what comes after training is an item that the user had by then."""
+    if split.strategy == "random":
+        if split.repeats:
+            message = "A random split keeps a pair's events together, so no repeat can be tested."
+            yield Finding("repeats", "warning", message)
+        return
+    had = split.train.positives()
+    later = [rows.positives() for rows in (split.valid, split.test, *split.revisits)]
+    if split.repeats:
+        fate = "They are targets, and lists may hold such items."
+    elif split.strategy == "ready-made":
+        return  # `_overlaps` counts these.
+    else:
+        fate = "No list holds such an item. If people should be offered it again, pass --repeats."
+    is_repeat = np.concatenate([rows.within(had).repeat(rows.event_counts) for rows in later])
+    consequence = f"repeat an item that the user has in training. {fate}"
+    yield from _portion(
+        "repeats", is_repeat, "later event", consequence, "info" if split.repeats else None
+    )
 
 
 def _overlaps(split: Split, protocol: Protocol) -> Iterator[Finding]:
@@ -121,7 +166,7 @@ def _test_users(split: Split, scored: Interactions, protocol: Protocol) -> Itera
         "users-without-targets",
         ~is_scored[split.test.user_counts > 0],
         "test user",
-        "have only noisy or dropped test rows, and are not scored.",
+        "have only noisy, negative or dropped test rows, and are not scored.",
         "info",
     )
     fate = (
@@ -184,6 +229,8 @@ def _drift(train: Interactions, valid: Interactions) -> Iterator[Finding]:
 
     Chance alone sets sparse parts far apart, so the raw distance would warn of every small log.
     """
+    if not len(valid):
+        return
     both = train.item_counts + valid.item_counts
 
     def distance(held_out: np.ndarray) -> float:

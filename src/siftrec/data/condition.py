@@ -1,93 +1,181 @@
-"""`--clean`: one comparison of a column with a number or a word. It is parsed, never run."""
+"""`--clean` and `--negative`: comparisons of columns with values. They are parsed, never run."""
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import reduce
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.interactions import Mask
+from siftrec.data.roles import EVENT
 from siftrec.data.tables.numbers import holds_numbers, numbers
-from siftrec.data.tables.table import Table
+from siftrec.data.tables.table import TEXT, Table
 from siftrec.data.wording import listed, quoted
 
-COMPARISONS = {
-    ">=": operator.ge,
-    "<=": operator.le,
-    "==": operator.eq,
-    "!=": operator.ne,
-    ">": operator.gt,
-    "<": operator.lt,
-    "=": operator.eq,
-}
-TERM = r"""("[^"]+"|'[^']+'|`[^`]+`|[^<>=!"'`]+)"""
-FORM = re.compile(rf"{TERM}\s*({'|'.join(COMPARISONS)})\s*{TERM}")
+ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+QUOTED = r""""[^"]+"|'[^']+'|`[^`]+`"""
+TERM = rf"""{QUOTED}|[^<>=!"'`]+?"""
+COMPARISON = re.compile(rf"({TERM})\s*([<>=!]=|[<>=])\s*({TERM})")
+MEMBERSHIP = re.compile(rf"({TERM})\s+((?:not\s+)?in)\b\s*[(\[{{]?([^<>=]+?)[)\]}}]?", re.I)
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+LONGEST = 10_000
 
 
 @dataclass(frozen=True)
-class Condition:
+class Comparison:
     column: str
-    comparison: str
-    value: str
+    relation: str
+    """An order, `in` or `not in`."""
+    values: tuple[str, ...]
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        if not (form := FORM.fullmatch(text.strip())):
-            raise SiftrecError(
-                f"--clean cannot be {quoted(text)}. Write one comparison of a column with a number "
-                'or a word, such as "rating >= 3" or "event != view".'
-            )
-        column, value = (form[term].strip().strip("\"'`") for term in (1, 3))
-        if not NUMBER.fullmatch(value) and form[2] not in ("==", "=", "!="):
-            raise SiftrecError(
-                f"--clean compares with {quoted(value)}, which is not a number such as 3 or 2.5. "
-                "A word can be compared only with == or !=."
-            )
-        return cls(column, form[2], value)
+    def comparisons(self) -> Iterator["Comparison"]:
+        yield self
 
-    def __str__(self) -> str:
-        return f"{self.column} {self.comparison} {self.value}"
-
-    def passes(self, tables: Sequence[Table], role: str, decimal: str | None) -> list[Mask | None]:
+    def passes(self, tables: Sequence[Table], test: "Test") -> list[Mask | None]:
         """For each table that has the column, which rows pass. A row with no value fails."""
+        role = test.role_of(self.column, tables)
         present = [t for t in tables if role in t.columns and not t.is_empty(role).all()]
         if not present:
             raise SiftrecError(
-                f"--clean tests {quoted(self.column)}, and {tables[0].source} has no such values. "
-                "Name another column in --clean, or the signal's with --signal-col."
+                f"{test.option} tests {quoted(self.column)}, and {tables[0].source} has no such "
+                f"values. Name another column in {test.option}, or the signal's with --signal-col."
             )
-        value = {"true": "1", "false": "0"}.get(self.value.lower(), self.value)
-        if NUMBER.fullmatch(value) and all(holds_numbers(table, role) for table in present):
-            masks = [self._by_number(numbers(t, role, decimal), float(value)) for t in present]
+        values = [{"true": "1", "false": "0"}.get(v.lower(), v) for v in self.values]
+        if all(map(NUMBER.fullmatch, values)) and all(holds_numbers(t, role) for t in present):
+            masks = [self._by_number(numbers(t, role, test.decimal), values) for t in present]
         else:
-            masks = self._by_word(present, role)
+            masks = self._by_word(present, role, test.option)
         found = dict(zip(present, masks, strict=True))
         return [found.get(table) for table in tables]
 
-    def _by_number(self, values: np.ndarray, value: float) -> Mask:
+    def _by_number(self, cells: np.ndarray, values: list[str]) -> Mask:
         # In the precision of `Interactions.signal`, so that a stored 0.1 equals a typed one.
-        if np.nanmax(np.abs(values), initial=0) < 2**24:
-            values = values.astype(np.float32)
-        return COMPARISONS[self.comparison](values, value) & ~np.isnan(values)
+        if np.nanmax(np.abs(cells), initial=0) < 2**24:
+            cells = cells.astype(np.float32)
+        if self.relation in ORDERS:
+            return ORDERS[self.relation](cells, float(values[0]))
+        is_among = np.isin(cells, np.array(values, cells.dtype))
+        return is_among if self.relation == "in" else ~is_among & ~np.isnan(cells)
 
-    def _by_word(self, tables: Sequence[Table], role: str) -> list[Mask]:
-        texts = [pc.utf8_lower(table.text(role)) for table in tables]
-        word = pc.utf8_lower(self.value)
-        same = [pc.equal(text, word).to_numpy() for text in texts]
-        is_ordered = self.comparison not in ("==", "=", "!=")
-        if is_ordered or not any(mask.any() for mask in same):
-            problem = (
-                "holds words, not numbers" if is_ordered else f"never holds {quoted(self.value)}"
-            )
+    def _by_word(self, tables: Sequence[Table], role: str, option: str) -> list[Mask]:
+        coded = [table.distinct(role) for table in tables]
+        texts = [pc.utf8_lower(distinct.text(role)) for distinct, _ in coded]
+        words = pc.utf8_lower(pa.array(self.values, TEXT))
+        known = pa.chunked_array(chunk for text in texts for chunk in text.chunks)
+        absent = words.filter(pc.invert(pc.is_in(words, known)))
+        if self.relation in ORDERS or len(absent):
+            is_ordered = self.relation in ORDERS
+            problem = "holds words, not numbers" if is_ordered else f"never holds {listed(absent)}"
             raise SiftrecError(
-                f"--clean {quoted(self)} cannot be right: {tables[0].label(role)} {problem}. "
-                f"Its values include {listed(pc.unique(texts[0])[:10].to_pylist())}."
+                f"{option} cannot be right: {tables[0].label(role)} {problem}. "
+                f"Its values include {listed(texts[0][:10])}."
             )
-        if self.comparison != "!=":
-            return same
-        return [~mask & ~table.is_empty(role) for mask, table in zip(same, tables, strict=True)]
+        if self.relation == "not in":
+            words = known.filter(
+                pc.invert(pc.is_in(known, pa.array([*words.to_pylist(), ""], TEXT)))
+            )
+        masks = (np.asarray(pc.is_in(text, words)) for text in texts)
+        return [mask[places] for mask, (_, places) in zip(masks, coded, strict=True)]
+
+
+@dataclass(frozen=True)
+class Junction:
+    word: str
+    parts: tuple["Comparison | Junction", ...]
+
+    def comparisons(self) -> Iterator[Comparison]:
+        for part in self.parts:
+            yield from part.comparisons()
+
+    def passes(self, tables: Sequence[Table], test: "Test") -> list[Mask | None]:
+        """A table is judged by the comparisons whose columns it has."""
+        join = operator.and_ if self.word == "and" else operator.or_
+        by_table = zip(*(part.passes(tables, test) for part in self.parts), strict=True)
+        known = ([mask for mask in masks if mask is not None] for masks in by_table)
+        return [reduce(join, masks) if masks else None for masks in known]
+
+
+@dataclass(frozen=True)
+class Test:
+    """A condition as an option gives it."""
+
+    option: str
+    text: str
+    decimal: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [comparison.column for comparison in self._parsed().comparisons()]
+
+    def passes(self, tables: Sequence[Table]) -> list[Mask | None]:
+        return self._parsed().passes(tables, self)
+
+    def role_of(self, column: str, tables: Sequence[Table]) -> str:
+        """Without a header, a usual name means the column that has that role."""
+        usual = ("event", "signal") if EVENT.knows(column) else ("signal", "event")
+        roles = (tested(column), *usual)
+        return next((r for r in roles if any(r in t.columns for t in tables)), roles[0])
+
+    def _parsed(self) -> Comparison | Junction:
+        if len(self.text) > LONGEST or self.text.count("(") > 100:
+            raise SiftrecError(f"{self.option} is too long. Mark those rows in a column instead.")
+        return self._parse(self.text.strip())
+
+    def _parse(self, text: str) -> Comparison | Junction:
+        for word in ("or", "and"):
+            if len(parts := _divided(text, word)) > 1:
+                return Junction(word, tuple(map(self._parse, parts)))
+        if text.startswith("(") and text.endswith(")"):
+            return self._parse(text[1:-1].strip())
+        if form := COMPARISON.fullmatch(text):
+            relation = {"=": "in", "==": "in", "!=": "not in"}.get(form[2], form[2])
+            values = [_bare(form[3])]
+        elif form := MEMBERSHIP.fullmatch(text):
+            relation = " ".join(form[2].lower().split())
+            values = [*filter(None, map(_bare, re.findall(rf"\s*(?:{QUOTED})|[^,]+", form[3])))]
+        if not form or not values:
+            raise SiftrecError(
+                f"{self.option} cannot be {quoted(text)}. Write one comparison of a column with a "
+                'number or a word, or join several, as in "rating >= 3 and event in (cart, buy)".'
+            )
+        if relation in ORDERS and not NUMBER.fullmatch(values[0]):
+            raise SiftrecError(
+                f"{self.option} compares with {quoted(values[0])}, which is not a number such as 3 "
+                "or 2.5. A word can be compared only with == or !=, or by in."
+            )
+        return Comparison(_bare(form[1]), relation, tuple(values))
+
+
+def tested(column: str) -> str:
+    """The role under which a column is read for a condition."""
+    return f"tested {column}"
+
+
+def _bare(term: str) -> str:
+    return term.strip().strip("\"'`")
+
+
+def _divided(text: str, word: str) -> list[str]:
+    """At each `word` that is outside quotes and brackets, and has a comparison on both sides.
+
+    So the `and` in `shop == Home and Garden` divides nothing.
+    """
+    words, depth = [], 0
+    for token in re.finditer(rf"{QUOTED}|[()]|(?<=[\s)]){word}(?=[\s(])", text, re.IGNORECASE):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        words += [token] if token[0].lower() == word and not depth else []
+    parts, start = [], 0
+    for token, end in zip(words, [*(w.start() for w in words[1:]), len(text)], strict=False):
+        if _compares(text[start : token.start()]) and _compares(text[token.end() : end]):
+            parts.append(text[start : token.start()].strip())
+            start = token.end()
+    return [*parts, text[start:].strip()]
+
+
+def _compares(text: str) -> bool:
+    return re.search(r"[<>=]|\sin\b", text, re.IGNORECASE) is not None

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,29 @@ from scipy.sparse import csr_array
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-NUMBER_FIELDS = ("users", "items", "signal", "times", "clean")
+NUMBER_FIELDS = (
+    *("users", "items", "signal", "times", "clean"),
+    *("counts", "last_times", "types", "weights", "stances"),
+)
 REVIEW_FIELDS = ("texts", "mentions")
 ROW_FIELDS = NUMBER_FIELDS + REVIEW_FIELDS
+
+
+class Stance(IntEnum):
+    """What events say of an item. A pair has the stance of its latest choice or rejection, and
+    without either, the highest of its events'."""
+
+    IGNORED = 0
+    SEEN = 1
+    CHOSEN = 2
+    REJECTED = 3
+
+
+class Visits(NamedTuple):
+    """Events without a user, which count towards popularity only."""
+
+    items: Indices
+    times: NDArray[np.float64] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +49,27 @@ class Interactions:
     signal: NDArray[np.float32] | None = None
     """A rating, dwell time or other strength. NaN where a row has none."""
     times: NDArray[np.float64] | None = None
-    """Seconds since 1970."""
+    """The time of the row's first event, in seconds since 1970."""
     clean: Mask | None = None
     """Whether the row passes `--clean`."""
     texts: np.ndarray | None = None
     """Each row's review as a `str`, empty where it has none."""
     mentions: np.ndarray | None = None
     """Each row's tuple of `Mention`s."""
+    counts: NDArray[np.int32] | None = None
+    """The row's number of events. None if each has one."""
+    last_times: NDArray[np.float64] | None = None
+    """The time of the row's last event. None if each has one."""
+    types: NDArray[np.unsignedinteger] | None = None
+    """Bit n is set if the row has an event of the nth of `type_names`."""
+    weights: NDArray[np.float32] | None = None
+    """What the row's events count for, by `--weights`."""
+    stances: NDArray[np.int8] | None = None
+    """Each row's `Stance`. None if no event is negative."""
+    type_names: tuple[str, ...] = ()
+    by_rating: frozenset[str] = frozenset()
+    """The columns that follow from a rating, and so take the value of a pair's latest."""
+    anonymous: Visits | None = None
 
     def __len__(self) -> int:
         return len(self.users)
@@ -51,6 +86,25 @@ class Interactions:
         has_none = self.texts is None and self.mentions is None
         return self if has_none else replace(self, texts=None, mentions=None)
 
+    def only_pairs(self) -> "Interactions":
+        return Interactions(self.users, self.items, self.n_users, self.n_items)
+
+    @property
+    def is_negative(self) -> Mask:
+        if self.stances is None:
+            return np.zeros(len(self), bool)
+        return (self.stances == Stance.IGNORED) | (self.stances == Stance.REJECTED)
+
+    def positives(self) -> Self:
+        return self if self.stances is None else self.take(~self.is_negative)
+
+    def negatives(self) -> Self:
+        return self.take(self.is_negative)
+
+    @property
+    def latest_times(self) -> NDArray[np.float64] | None:
+        return self.times if self.last_times is None else self.last_times
+
     def repeats(self) -> Mask:
         """For each row, whether the row before has the same pair."""
         is_repeat = np.zeros(len(self), bool)
@@ -58,30 +112,61 @@ class Interactions:
         return is_repeat
 
     def distinct(self) -> Self:
-        """One row for each pair: its earliest time, its strongest signal, clean if any row is.
+        """One row for each pair: its count, its first and last time, and its latest rating.
 
-        A pair's different reviews are joined.
+        Any other signal is the strongest, a pair is clean if any row is, weights are added, and
+        different reviews are joined.
         """
         is_repeat = self.repeats()
         if not is_repeat.any():
             return self
         first = np.flatnonzero(~is_repeat)
+
+        def joined(name: str, join: np.ufunc, column: np.ndarray | None = None) -> Any:
+            if (column := getattr(self, name) if column is None else column) is None:
+                return None
+            if name in self.by_rating and self.signal is not None:
+                return self._latest(column, ~np.isnan(self.signal), first)
+            return join.reduceat(column, first, dtype=column.dtype)
+
+        is_decisive = None if self.stances is None else self.stances >= Stance.CHOSEN
         return replace(
-            self.take(first),
-            signal=None if self.signal is None else np.fmax.reduceat(self.signal, first),
-            times=None if self.times is None else np.fmin.reduceat(self.times, first),
-            clean=None if self.clean is None else np.logical_or.reduceat(self.clean, first),
+            self,
+            users=self.users[first],
+            items=self.items[first],
+            signal=joined("signal", np.fmax),
+            times=joined("times", np.fmin),
+            clean=joined("clean", np.logical_or),
+            counts=joined("counts", np.add, self.event_counts),
+            last_times=joined("last_times", np.fmax, self.latest_times),
+            types=joined("types", np.bitwise_or),
+            weights=joined("weights", np.add),
+            stances=None if is_decisive is None else self._latest(self.stances, is_decisive, first),
             texts=_joined(self.texts, first, "\n".join),
             mentions=_joined(self.mentions, first, lambda reviews: sum(reviews, ())),
         )
 
-    def union(self, other: Self) -> Self:
+    def _latest(self, column: Any, counts: Mask, first: Indices) -> Any:
+        """Each pair's value in its latest row that `counts`, if any. The highest wins a tie."""
+        times = self.latest_times
+        order = np.where(counts, 0 if times is None else np.fmax(times, -1e18), -np.inf)
+        is_latest = order == np.maximum.reduceat(order, first).repeat(
+            np.diff(first, append=len(self))
+        )
+        lowest = np.fmin.reduce(column)
+        return np.fmax.reduceat(np.where(is_latest, column, lowest), first)
+
+    def union(self, other: "Interactions") -> Self:
         """The distinct pairs of both, with the columns that both have."""
         columns = {
             name: None if mine is None or theirs is None else np.concatenate([mine, theirs])
             for name in ROW_FIELDS
             for mine, theirs in [(getattr(self, name), getattr(other, name))]
         }
+        if self.counts is not None or other.counts is not None:
+            columns["counts"] = np.concatenate([self.event_counts, other.event_counts])
+            if columns["times"] is not None:
+                columns["last_times"] = np.concatenate([self.latest_times, other.latest_times])  # type: ignore[list-item]
         both = replace(self, **columns)  # type: ignore[arg-type]
         both = both.resized(max(self.n_users, other.n_users), max(self.n_items, other.n_items))
         return both.take(np.argsort(both.pairs, kind="stable")).distinct()
@@ -96,6 +181,10 @@ class Interactions:
         """One number for each row's pair, in the same order as the rows."""
         return self.users << 32 | self.items
 
+    @property
+    def event_counts(self) -> NDArray[np.int32]:
+        return np.ones(len(self), np.int32) if self.counts is None else self.counts
+
     @cached_property
     def user_counts(self) -> Indices:
         return np.bincount(self.users, minlength=self.n_users)
@@ -103,6 +192,14 @@ class Interactions:
     @cached_property
     def item_counts(self) -> Indices:
         return np.bincount(self.items, minlength=self.n_items)
+
+    @cached_property
+    def popularity(self) -> NDArray[np.float64]:
+        """Each item's number of users, or the sum of their weights, and its anonymous events."""
+        counts = np.bincount(self.items, self.weights, self.n_items).astype(float)
+        if self.anonymous is None:
+            return counts
+        return counts + np.bincount(self.anonymous.items, minlength=self.n_items)
 
     @cached_property
     def offsets(self) -> Indices:

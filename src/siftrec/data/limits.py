@@ -11,8 +11,9 @@ MAX_UNPACKED = 16_000_000_000
 # Logs pack to a fifth or so of their size. Only a damaged or hostile archive comes near this.
 MAX_EXPANSION = 200
 ANY_EXPANSION_UP_TO = 100_000_000
-# The peak of merging, splitting and numbering, beside the cells themselves.
-BYTES_PER_ROW = 150
+MAX_BLOCK_CELLS = 100_000_000
+# The peak of reading, splitting and numbering.
+BYTES_PER_ROW = 120
 
 
 def check_rows(rows: int, source: str) -> None:
@@ -23,6 +24,17 @@ def check_rows(rows: int, source: str) -> None:
             f"{source} has {rows:,} rows or more, too many for the {free / 1e9:,.1f} GB of memory "
             f"left. Allow about {2 * BYTES_PER_ROW} bytes a row, or use a sample."
         )
+
+
+def check_cells(rows: int, widest: int) -> None:
+    """Rows are filled up to the widest near them, which one damaged line could make huge."""
+    if rows * widest > MAX_BLOCK_CELLS:
+        raise SiftrecError(f"A line has {widest:,} cells, far more than the others. Remove it.")
+
+
+def check_stream(size: int) -> None:
+    if size > MAX_UNPACKED:
+        raise SiftrecError(f"The input is longer than the limit of {MAX_UNPACKED / 1e9:.0f} GB.")
 
 
 def check_unpacked(size: int, path: Path) -> None:

@@ -1,9 +1,7 @@
-"""From any source to a `Split`."""
+"""From any source to a `Split`: read the events, divide them, and then merge each part's."""
 
-import os
+from collections.abc import Iterator
 from dataclasses import replace
-from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,143 +10,205 @@ import pyarrow as pa
 from siftrec.common.errors import SiftrecError
 from siftrec.data.aspects.attaching import with_aspects
 from siftrec.data.aspects.cornac import is_cornac
-from siftrec.data.catalogue import DATASETS, fetch, fetch_aspects
-from siftrec.data.folders import part_files
-from siftrec.data.interactions import Interactions
-from siftrec.data.log import Log, read_logs
+from siftrec.data.catalogue import fetch_aspects
+from siftrec.data.dividing import TEST, TRAIN, VALID, Division, divide, period_of
+from siftrec.data.events import Events, read_events
+from siftrec.data.feedback import Feedback
+from siftrec.data.interactions import Indices, Interactions, Visits
 from siftrec.data.numbering import Ids, renumbered
 from siftrec.data.options import DataOptions
-from siftrec.data.sorting import by_pair
+from siftrec.data.sorting import order_of_events
+from siftrec.data.sources import Source, located
 from siftrec.data.split import Split
-from siftrec.data.strategies import carve_validation, divide, draw_lots
 from siftrec.data.wording import counted
 
-PART_NAMES = ("training", "validation", "test")
 
-
-def load(source: Any, options: DataOptions | None = None) -> Split:
-    """Read a file, a ready-made split's folder, a catalogue name, a frame or a sparse matrix."""
+def load(data: Any, options: DataOptions | None = None) -> Split:
+    """Read and split anything that `sources.located` finds."""
     options = options or DataOptions()
+    with located(data, options.query) as source:
+        if "log" not in source.parts:
+            _refuse_to_split_again(source.name, options)
+        split = _Loader(source, options).split()
     aspects = options.aspects
-    if isinstance(source, str | os.PathLike):
-        name, path, is_published = _located(source)
-        aspects = fetch_aspects(name) if is_published and aspects is None else aspects
-        split = _from_path(path, name, options)
-    else:
-        split = _split_log(source, "data", (), options)
+    aspects = fetch_aspects(source.name) if source.is_published and aspects is None else aspects
     is_off = aspects is None or (isinstance(aspects, str) and aspects == "none")
     return split if is_off else with_aspects(split, aspects)
 
 
-def _located(source: str | os.PathLike) -> tuple[str, Path, bool]:
-    """The data's name, its file or folder, and whether it is from the catalogue."""
-    path = Path(source).expanduser()
-    if os.path.exists(path) and source != "":  # noqa: PTH110 - `Path.exists` raises on a long name.
-        return _name(path), path, False
-    if str(source) in DATASETS:
-        return str(source), fetch(str(source)), True
-    nearest = get_close_matches(str(source), DATASETS, n=1, cutoff=0.7)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else "`siftrec list` names the data sets."
-    raise SiftrecError(f"No such file, folder or data set: {source}. {hint}")
+def _refuse_to_split_again(name: str, options: DataOptions) -> None:
+    given = {"split": options.split, "split-at": options.split_at}
+    for option, value in (given | {"min-interactions": options.min_interactions > 1}).items():
+        if value:
+            raise SiftrecError(
+                f"{name} is a ready-made split, which --{option} would undo. Leave it out."
+            )
 
 
-def _from_path(path: Path, name: str, options: DataOptions) -> Split:
-    if path.is_dir():
-        return _ready_made(part_files(path), name, options)
+def _read(source: Source, options: DataOptions) -> list[Events]:
     try:
-        return _split_log(path, name, (path,), options)
+        return read_events(list(source.parts.values()), options)
     except SiftrecError as error:
-        if not (path.is_file() and is_cornac(path)):
+        if not (
+            len(source.files) == 1 and source.files[0].is_file() and is_cornac(source.files[0])
+        ):
             raise
         raise SiftrecError(
-            f"{path} looks like aspect tuples. Give it to --aspects, and the ratings as DATA. "
-            f"As a log it fails: {error}"
+            f"{source.files[0]} looks like aspect tuples. Give it to --aspects, and the ratings "
+            f"as DATA. As a log it fails: {error}"
         ) from None
+    finally:
+        pa.default_memory_pool().release_unused()  # Or Arrow keeps the cells' memory from NumPy.
 
 
-def _name(path: Path) -> str:
-    if path.is_dir():
-        return path.resolve().name
-    return Path(path.stem).stem if path.suffix.lower() in (".gz", ".zip") else path.stem
+class _Loader:
+    """It owns the events, so that their memory is freed as soon as they have been merged."""
 
+    def __init__(self, source: Source, options: DataOptions) -> None:
+        self.source, self.options = source, options
+        self.events = _read(source, options)
+        self.notes = [list(events.notes) for events in self.events]
+        self.users, users = Ids.of([events.users for events in self.events])
+        self.items, items = Ids.of([events.items for events in self.events])
+        size = len(self.users.values), len(self.items.values)
+        self.rows = [
+            Interactions(own_users, own_items, *size, times=events.times, texts=events.texts)
+            for own_users, own_items, events in zip(users, items, self.events, strict=True)
+        ]
+        self.orders = [
+            order_of_events(rows, ~events.is_anonymous)
+            for rows, events in zip(self.rows, self.events, strict=True)
+        ]
 
-def _split_log(source: Any, name: str, files: tuple[Path, ...], options: DataOptions) -> Split:
-    (rows,), users, items, (notes,) = _numbered(read_logs([source], options))
-    pa.default_memory_pool().release_unused()  # Or Arrow keeps the cells' memory from NumPy.
-    rows = _with_enough(_without_repeats(rows, notes), options.min_interactions, notes)
-    lots = draw_lots(rows, users, items, options.split_seed)
-    parts, strategy = divide(rows, lots, options.split)
-    del rows, lots
-    return _split(name, parts, users, items, strategy, notes, files)
-
-
-def _ready_made(files: dict[str, Path], name: str, options: DataOptions) -> Split:
-    if options.split or options.min_interactions > 1:
-        option = "--split" if options.split else "--min-interactions"
-        raise SiftrecError(
-            f"{name} is a ready-made split, which {option} would undo. Leave it out."
+    def split(self) -> Split:
+        options, is_log = self.options, "log" in self.source.parts
+        self.orders[0] = _with_enough(self.rows[0], self.orders[0], options, self.notes[0])
+        division = None if "valid" in self.source.parts else self._divided(is_log)
+        training = self.orders[0][division.parts == TRAIN] if division else self.orders[0]
+        feedback = Feedback.of(self.events, training, options)
+        del training
+        for n, events in enumerate(self.events):
+            columns = feedback.columns(events, self.notes[n])
+            self.rows[n] = replace(self.rows[n], clean=events.clean, **columns)
+        anonymous = [r.take(e.is_anonymous) for r, e in zip(self.rows, self.events, strict=True)]
+        del self.events, events, columns
+        if not feedback.reasons:
+            self.rows = [replace(rows, stances=None) for rows in self.rows]
+        parts, revisits = self._merged(division, anonymous)
+        del self.rows, self.orders
+        user_ids, item_ids = renumbered(parts, revisits, self.users, self.items)
+        names = [files[0].path.name for files in self.source.parts.values()] if not is_log else []
+        notes = [f"{name}: {n}" for name, own in zip(names, self.notes, strict=False) for n in own]
+        split = Split(
+            self.source.name,
+            *parts,
+            user_ids=user_ids,
+            item_ids=item_ids,
+            strategy=division.strategy if division and is_log else "ready-made",
+            notes=tuple(notes or self.notes[0]),
+            files=self.source.files,
+            access=self.source.access,
+            revisits=tuple(revisits),
+            repeats=options.repeats,
+            negative=" or ".join(feedback.reasons),
+            drops_negatives=bool(options.negative)
+            or min((options.weights or {"": 1}).values()) <= 0,
         )
-    parts, users, items, notes = _numbered(read_logs(list(files.values()), options))
-    parts = [*map(_without_repeats, parts[:-1], notes), _dated(parts[-1])]
-    if "valid" not in files:
-        lots = draw_lots(parts[0], users, items, options.split_seed)
-        parts[:1] = carve_validation(parts[0], lots)
-        rows = counted(len(parts[1]), "row")
-        notes[0].append(f"Moved {rows}, a tenth of each user's, to validation, which has no file.")
-    paths = tuple(files.values())
-    named = [f"{path.name}: {n}" for path, own in zip(paths, notes, strict=True) for n in own]
-    split = _split(name, parts, users, items, "ready-made", named, paths)
-    usable = split.under("strict")
-    for part, part_name in ((usable.valid, "validation"), (usable.test, "test")):
-        if not len(part):
-            raise SiftrecError(
-                f"The {part_name} part of {name} is empty once the pairs that are also in an "
-                "earlier part are dropped. Give each part its own rows."
+        _check(split)
+        return split if is_log else replace(split, test=_repeats_in_order(split.test))
+
+    def _divided(self, is_log: bool) -> Division:
+        events = self.rows[0].take(self.orders[0])
+        division = divide(events, self.users, self.items, self.options, has_test=is_log)
+        if not is_log:
+            self.notes[0].append(
+                "Held out a tenth of each user's rows for validation, which has no file."
             )
-    return replace(split, test=_repeats_in_order(split.test))
+        if division.copies:
+            self.notes[0].append(
+                f"Found {counted(division.copies, 'copied review')}, which the same user also "
+                "gave to another item. No copy is a target in a later part than the first."
+            )
+        return division
+
+    def _merged(
+        self, division: Division | None, anonymous: list[Interactions]
+    ) -> tuple[list[Interactions], list[Interactions]]:
+        """The three parts, and the revisits of validation and of test."""
+        parts, revisits = [], []
+        earliest = min((np.nanmin(r.times) for r in self.rows if r.times is not None), default=0)
+        for n, (rows, order) in enumerate(zip(self.rows, self.orders, strict=True)):
+            if division and not n:
+                last = TEST if len(self.rows) == 1 else VALID
+                labels = np.where(division.is_revisit, -division.parts, division.parts)
+                own = [rows.take(order[labels == part]).distinct() for part in range(last + 1)]
+                revisits = [rows.take(order[labels == -part]).distinct() for part in (VALID, TEST)]
+                visits = _visits(anonymous[n], division.starts)
+            else:
+                # The published protocol counts each repeat of a test pair.
+                own = [rows.take(order) if n == len(self.rows) - 1 else rows.take(order).distinct()]
+                visits = _visits(anonymous[n], np.full(2, np.inf))
+            self.notes[n] += _merging_notes(len(order), own, revisits if not n else [])
+            parts += [replace(part, anonymous=v) for part, v in zip(own, visits, strict=False)]
+        return [_dated(part, earliest) for part in parts], [_dated(r, earliest) for r in revisits]
 
 
-def _numbered(logs: list[Log]) -> tuple[list[Interactions], Ids, Ids, list[list[str]]]:
-    """Each log's rows as numbers, not yet in order, and its notes."""
-    users, user_columns = Ids.of([log.users for log in logs])
-    items, item_columns = Ids.of([log.items for log in logs])
-    size = len(users.values), len(items.values)
-    parts = [
-        Interactions(user, item, *size, log.signal, log.times, log.clean, log.texts)
-        for user, item, log in zip(user_columns, item_columns, logs, strict=True)
-    ]
-    return parts, users, items, [list(log.notes) for log in logs]
+def _visits(anonymous: Interactions, starts: np.ndarray) -> Iterator[Visits | None]:
+    """The anonymous events of each period."""
+    events = anonymous.positives()
+    if not len(events):
+        yield from [None] * 3
+        return
+    events = events.take(
+        np.lexsort([events.items, *([] if events.times is None else [events.times])])
+    )
+    periods = np.zeros(len(events)) if events.times is None else period_of(events.times, *starts)
+    for some in (events.take(periods == part) for part in (TRAIN, VALID, TEST)):
+        yield Visits(some.items, some.times)
 
 
-def _without_repeats(rows: Interactions, notes: list[str]) -> Interactions:
-    pairs = by_pair(rows).distinct()
-    if repeats := len(rows) - len(pairs):
-        notes.append(
-            f"Merged {counted(repeats, 'repeated row')}, leaving {counted(len(pairs), 'pair')}, "
-            "each with its earliest time and strongest signal."
+def _merging_notes(
+    events: int, parts: list[Interactions], revisits: list[Interactions]
+) -> Iterator[str]:
+    later = sum(int(rows.event_counts.sum()) for rows in revisits)
+    if merged := events - later - sum(map(len, parts)):
+        yield (
+            f"Merged {counted(merged, 'repeated row')} within a part. Each pair keeps its count, "
+            "its first and last time, and its latest rating or strongest signal."
         )
-    return _dated(pairs)
+    if later:
+        yield (
+            f"Set aside {counted(later, 'later row')} for pairs of an earlier part. They are not "
+            "targets, and only the final model of `fit` learns from all of them."
+        )
 
 
-def _dated(rows: Interactions) -> Interactions:
-    """A pair with no time counts as the oldest, so that it is trained on rather than tested."""
+def _dated(rows: Interactions, earliest: float) -> Interactions:
+    """A pair with no time counts as the oldest."""
     if rows.times is None or not np.isnan(rows.times).any():
         return rows
-    return replace(rows, times=np.nan_to_num(rows.times, nan=np.nanmin(rows.times)))
+    last = None if rows.last_times is None else np.nan_to_num(rows.last_times, nan=earliest)
+    return replace(rows, times=np.nan_to_num(rows.times, nan=earliest), last_times=last)
 
 
-def _with_enough(rows: Interactions, least: int, notes: list[str]) -> Interactions:
-    before = len(rows)
-    while least > 1:
-        counts = np.minimum(rows.user_counts[rows.users], rows.item_counts[rows.items])
-        if (counts >= least).all():
-            break
-        rows = rows.take(counts >= least)
-    if not len(rows):
+def _with_enough(
+    rows: Interactions, order: Indices, options: DataOptions, notes: list[str]
+) -> Indices:
+    """The events of users and items that have `--min-interactions` pairs."""
+    if (least := options.min_interactions) <= 1:
+        return order
+    events = rows.only_pairs().take(order)
+    pairs = events.take(~events.repeats())
+    before = len(pairs)
+    while (
+        counts := np.minimum(pairs.user_counts[pairs.users], pairs.item_counts[pairs.items])
+    ).min(initial=least) < least:
+        pairs = pairs.take(counts >= least)
+    if not len(pairs):
         raise SiftrecError(f"--min-interactions {least} leaves no rows. Lower it.")
-    if dropped := before - len(rows):
+    if dropped := before - len(pairs):
         notes.append(f"Dropped {counted(dropped, 'pair')} of users or items with under {least}.")
-    return rows
+    return order[(pairs.user_counts[events.users] > 0) & (pairs.item_counts[events.items] > 0)]
 
 
 def _repeats_in_order(rows: Interactions) -> Interactions:
@@ -159,25 +219,19 @@ def _repeats_in_order(rows: Interactions) -> Interactions:
     return rows.take(np.lexsort([*keys, rows.pairs]))
 
 
-def _split(
-    name: str,
-    parts: list[Interactions],
-    users: Ids,
-    items: Ids,
-    strategy: str,
-    notes: list[str],
-    files: tuple[Path, ...],
-) -> Split:
-    for part, part_name in zip(parts, PART_NAMES, strict=True):
-        if not len(part):
-            raise SiftrecError(
-                f"The {part_name} part of {name} is empty: rows are held out only from a user with "
-                "three or more different items, and none has. Check --user-col and --item-col."
-            )
-    (train, valid, test), user_ids, item_ids = renumbered(parts, users, items)
-    if test.clean is not None and not test.clean.any():
+def _check(split: Split) -> None:
+    if not len(split.train):
+        raise SiftrecError(f"The training part of {split.name} is empty. Check --split-at.")
+    if split.train.user_counts.max() < 2 and not (len(split.valid) or len(split.test)):
         raise SiftrecError(
-            f"The test part of {name} is empty: none of its {len(test):,} rows passes --clean. "
-            "Loosen the condition."
+            f"No user of {split.name} has two different items, so there is nothing to learn. "
+            "Testing needs users with three or more different items. Check --user-col and "
+            "--item-col."
         )
-    return Split(name, train, valid, test, user_ids, item_ids, strategy, tuple(notes), files)
+    if split.strategy == "ready-made":
+        split.check_testable()
+    if len(split.test) and split.test.clean is not None and not split.test.clean.any():
+        raise SiftrecError(
+            f"The test part of {split.name} is empty: none of its {len(split.test):,} rows passes "
+            "--clean. Loosen the condition."
+        )

@@ -5,31 +5,43 @@ from typing import Any
 
 import numpy as np
 
-from siftrec.data.interactions import REVIEW_FIELDS, Interactions
+from siftrec.data.interactions import REVIEW_FIELDS, Interactions, Stance, Visits
 from siftrec.data.mentions import cells
 
 
-def merged(train: Interactions, *later: Interactions, periods: bool = False) -> Interactions:
+def merged(train: Interactions, *later: Interactions | None, periods: bool = False) -> Interactions:
     """Every pair, with every column that `train` has, which another part may lack.
 
     With `periods`, a row's time is the number of its part.
     """
-    parts = [train, *later]
+    parts = [train, *(part for part in later if part is not None)]
     if periods:
-        parts = [replace(part, times=np.full(len(part), float(n))) for n, part in enumerate(parts)]
+        parts = [
+            replace(part, times=np.full(len(part), float(n)), last_times=None)
+            for n, part in enumerate(parts)
+        ]
     rows = parts[0]
     unstated = {
         "signal": np.float32("nan"),
         "times": None if rows.times is None else rows.times.min(),
         "clean": True,
+        "types": np.uint16(0),
+        "weights": np.float32(1),
+        "stances": np.int8(Stance.CHOSEN),
         "texts": "",
         "mentions": (),
     }
-    for part in parts[1:]:
+    for part in filter(len, parts[1:]):
         filled: dict[str, Any] = {
             name: (cells([value]) if name in REVIEW_FIELDS else np.array([value])).repeat(len(part))
             for name, value in unstated.items()
             if getattr(part, name) is None and getattr(rows, name) is not None
         }
         rows = rows.union(replace(part, **filled))
-    return rows
+    if not (visits := [part.anonymous for part in parts if part.anonymous]):
+        return rows
+    items, times = zip(*visits, strict=True)
+    is_timed = all(column is not None for column in times)
+    return replace(
+        rows, anonymous=Visits(np.concatenate(items), np.concatenate(times) if is_timed else None)
+    )

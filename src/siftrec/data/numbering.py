@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,14 @@ from numpy.typing import NDArray
 
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.sorting import by_pair, inverse
+from siftrec.data.tables.table import as_text
+
+
+class Coded(NamedTuple):
+    """A column as its different values, and each row's place among them."""
+
+    values: pa.ChunkedArray
+    places: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,38 +30,57 @@ class Ids:
     hashes: NDArray[np.uint64]
 
     @classmethod
-    def of(cls, columns: Sequence[pa.ChunkedArray]) -> tuple[Self, list[Indices]]:
+    def of(cls, columns: Sequence[Coded]) -> tuple[Self, list[np.ndarray]]:
         """The ids in all these columns, and each column as places among them."""
-        kind = pa.int64() if all(c.type == pa.int64() for c in columns) else pa.large_string()
-        cells = pa.chunked_array(
-            [chunk for column in columns for chunk in column.cast(kind).chunks]
-        )
+        are_integers = all(column.values.type == pa.int64() for column in columns)
+        typed = [pc.fill_null(c.values, 0) if are_integers else as_text(c.values) for c in columns]
+        cells = pa.chunked_array([chunk for values in typed for chunk in values.chunks])
         encoded = cells.dictionary_encode().combine_chunks()
-        order = pc.sort_indices(encoded.dictionary.cast(pa.large_string())).to_numpy()
+        order = pc.sort_indices(as_text(encoded.dictionary)).to_numpy()
         values = encoded.dictionary.to_numpy(zero_copy_only=False)[order]
         digests = (blake2b(str(v).encode(), digest_size=8).digest() for v in values.tolist())
-        places = inverse(order)[encoded.indices.to_numpy()]
-        ends = np.cumsum([len(column) for column in columns])
-        return cls(values, np.frombuffer(b"".join(digests), "<u8")), np.split(places, ends[:-1])
+        numbers = inverse(order).astype(np.int32)[encoded.indices.to_numpy()]
+        by_column = np.split(numbers, np.cumsum([len(values) for values in typed])[:-1])
+        places = [own[column.places] for own, column in zip(by_column, columns, strict=True)]
+        return cls(values, np.frombuffer(b"".join(digests), "<u8")), places
 
 
 def renumbered(
-    parts: Sequence[Interactions], users: Ids, items: Ids
-) -> tuple[list[Interactions], np.ndarray, np.ndarray]:
-    """Train, validation and test under the numbers that `Split` describes, and the ids of those."""
-    user_order = _known_first(np.arange(len(users.values)), [part.user_counts for part in parts])
+    parts: list[Interactions], revisits: list[Interactions], users: Ids, items: Ids
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give these lists' rows the numbers that `Split` describes, and return the ids of those."""
+    earlier, later = [*parts[:2], *revisits[:1]], [parts[2], *revisits[1:]]
     by_hash = np.argsort(items.hashes, kind="stable")
-    item_order = _known_first(by_hash, [part.item_counts for part in parts])
+    user_order = _known_first(
+        np.arange(len(users.values)),
+        *(sum(r.user_counts for r in some) for some in (earlier, later)),
+    )
+    item_order = _known_first(
+        by_hash, *(sum(map(_events_of_items, some)) for some in (earlier, later))
+    )
+    del earlier, later
     user_numbers = inverse(user_order, len(users.values))
     item_numbers = inverse(item_order, len(items.values))
-    numbered = [
-        replace(part, users=user_numbers[part.users], items=item_numbers[part.items])
-        for part in parts
-    ]
-    numbered = [by_pair(part.resized(len(user_order), len(item_order))) for part in numbered]
-    return numbered, users.values[user_order], items.values[item_order]
+    for group in (parts, revisits):
+        for n, rows in enumerate(group):  # In place, so that no part is held twice for long.
+            visits = rows.anonymous and rows.anonymous._replace(
+                items=item_numbers[rows.anonymous.items]
+            )
+            rows = replace(
+                rows,
+                users=user_numbers[rows.users],
+                items=item_numbers[rows.items],
+                anonymous=visits,
+            )
+            group[n] = rows = rows.resized(len(user_order), len(item_order))
+            group[n] = by_pair(rows)
+    return users.values[user_order], items.values[item_order]
 
 
-def _known_first(order: Indices, counts: list[Indices]) -> Indices:
-    train, valid, test = (count[order] > 0 for count in counts)
-    return np.concatenate([order[train | valid], order[test & ~(train | valid)]])
+def _events_of_items(rows: Interactions) -> np.ndarray:
+    return replace(rows, weights=None).popularity
+
+
+def _known_first(order: Indices, earlier: Any, later: Any) -> Indices:
+    is_known = earlier[order] > 0
+    return np.concatenate([order[is_known], order[(later[order] > 0) & ~is_known]])

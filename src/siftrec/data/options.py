@@ -1,12 +1,29 @@
 """The options for reading, splitting and simulating data. `--help` imports this: keep it light."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from siftrec.common.options import Flag, Options
+from siftrec.common.options import Flag, Options, Several, Weights
 
 Strategy = Literal["global-time", "temporal", "random", "last"]
+
+
+def _joined_by(word: str) -> BeforeValidator:
+    """An option that is given several times, as one condition."""
+
+    def join(given: Any) -> Any:
+        if not isinstance(given, list | tuple):
+            return given
+        return (
+            f" {word} ".join(f"({one})" for one in given) if given[1:] else next(iter(given), None)
+        )
+
+    return BeforeValidator(join)
+
+
+CONDITION = Flag(metavar="CONDITION", repeatable=True)
 
 
 class FileOptions(Options):
@@ -18,8 +35,9 @@ class FileOptions(Options):
     """What separates columns: one character, ::, tab or space. Default: read from the file."""
     header: Literal["yes", "no"] | None = None
     """Whether the first row names the columns. Default: read from the file."""
-    layout: Literal["rows", "lists"] | None = None
-    """A line is one interaction (rows), or a user and then all their items (lists)."""
+    layout: Literal["rows", "lists", "wide"] | None = None
+    """A line is one event (rows), a user and then all their items (lists), or a user and a cell
+    for every item (wide)."""
     sheet: str | None = None
     """The sheet to read, in a workbook with several."""
     decimal: Literal["point", "comma"] | None = None
@@ -29,14 +47,18 @@ class FileOptions(Options):
 
 
 class DataOptions(FileOptions):
-    """Which columns make the log, which rows are clean, and how it is split."""
+    """Which columns make the log, what its events count for, and how it is split."""
 
+    query: Annotated[str | None, Flag(metavar="SQL")] = None
+    """The SELECT that gives the log, where DATA is the URL of a database."""
     user_col: str | None = None
     """The column of user ids: its name, or its number from 1. Default: a usual name."""
     item_col: str | None = None
     """The column of item ids."""
     signal_col: str | None = None
-    """The column of ratings, dwell times or events, or none to use no signal."""
+    """The column of ratings, dwell times or other strengths, or none to use no signal."""
+    event_col: str | None = None
+    """The column of event types, such as view and purchase, or none to use no types."""
     time_col: str | None = None
     """The column of dates or epoch times, or none to use no times."""
     text_col: str | None = None
@@ -44,18 +66,38 @@ class DataOptions(FileOptions):
     aspects: Annotated[Any, Flag(metavar="FILE")] = None
     """Aspect tuples to use in place of those found in the text: a table from `siftrec aspects`,
     Cornac's sentiment.txt or Sentires-Guide's pickle. Or none, to leave out a data set's own."""
-    clean: str | None = None
-    """Which rows are true positives, such as "rating >= 3" or "event != view". The others stay in
-    train and validation, and are not test targets."""
+    clean: Annotated[str | None, _joined_by("and"), CONDITION] = None
+    """Which events are true positives, such as "rating >= 3 and event != view". The others stay in
+    train and validation, and are not test targets. Given twice, both must hold."""
+    negative: Annotated[str | None, _joined_by("or"), CONDITION] = None
+    """Which events count against an item, such as "event in (dislike, return)"; auto to find them;
+    or none. They are not learned, offered or targets. Given twice, either is enough. Default: auto
+    in fit, and none elsewhere."""
+    weights: Annotated[Weights | None, Flag(metavar="TYPE=X,...", repeatable=True)] = None
+    """What an event of each type, or each rating, counts for, such as view=1,purchase=8. Default:
+    auto learns that on validation data."""
+    repeats: bool = False
+    """Let lists hold items that the user has had, and count a repeat as a target."""
+    placeholders: Literal["drop", "keep"] = "drop"
+    """Whether ids such as NULL and guest stand for nobody and nothing, or are real ids."""
     min_interactions: int = Field(1, ge=0)
     """Drop users and items with fewer interactions than this, until none is left."""
     split: Strategy | None = None
     """How to divide the rows. Default: global-time, temporal if that leaves fewer than 200 test
     users with a history, and random without times."""
+    split_at: Annotated[Several[datetime], Flag(metavar="DATE,DATE")] = ()
+    """When validation starts and when test does, such as 2024-11-01,2024-12-01. Default: at eight
+    and nine tenths of the data."""
     split_seed: int = Field(0, ge=0)
     """The seed of a random split, and of the order of rows with equal times."""
     totals: Literal["drop", "keep"] | None = None
     """What to do with a row whose id is a word such as Total."""
+
+    @model_validator(mode="after")
+    def _has_two_dates(self) -> Self:
+        if self.split_at and (len(self.split_at) != 2 or self.split not in (None, "global-time")):
+            raise ValueError("--split-at takes two different dates, and no other --split")
+        return self
 
 
 class SimulationOptions(Options):

@@ -1,8 +1,9 @@
 """Putting tens of millions of rows in order."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.interactions import Indices, Interactions, Mask
 
 
 def argsort(keys: np.ndarray) -> Indices:
@@ -34,3 +35,16 @@ def inverse(order: np.ndarray, size: int | None = None) -> Indices:
 
 def by_pair(rows: Interactions) -> Interactions:
     return rows.take(argsort(rows.users * rows.n_items + rows.items))
+
+
+def order_of_events(events: Interactions, wanted: Mask) -> NDArray[np.int32]:
+    """The wanted events in order of user, item and time. Those with no time come last."""
+    order = np.flatnonzero(wanted).astype(np.int32)
+    if (times := events.times) is not None and not (times[1:] >= times[:-1]).all():
+        order = order[
+            argsort(np.nan_to_num(times[order] - np.nanmin(times), copy=False, nan=np.inf))
+        ]
+    pairs = events.users[order].astype(np.int64)
+    pairs *= events.n_items
+    pairs += events.items[order]
+    return order[argsort(pairs)]

@@ -1,15 +1,18 @@
 """A data set divided into training, validation and test rows."""
 
 import json
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from siftrec.common.errors import SiftrecError
+from siftrec.common.files import Access
 from siftrec.data.interactions import ROW_FIELDS, Interactions
+from siftrec.data.merging import merged
 
 Protocol = Literal["strict", "published"]
 
@@ -28,9 +31,27 @@ class Parts:
     serves_popular: bool
     """Whether a user with no training row is given the most popular items."""
     hidden: Interactions | None = None
-    """As in `Split`."""
+    """Pairs that test lists leave out, beside any that the user has had."""
     is_random: bool = False
     """Whether the parts are known not to follow one another in time."""
+    repeats: bool = False
+    """Whether a list may hold what the user has had."""
+    rejected: Interactions | None = None
+    """The negative rows of the training period."""
+    aside: Interactions | None = None
+    """The rows of the training and validation periods that are neither learned nor targets."""
+
+    @property
+    def masked_in_valid(self) -> Interactions:
+        return self._masked([self.train], self.rejected)
+
+    @property
+    def masked_in_test(self) -> Interactions:
+        return self._masked([self.train, self.valid], self.hidden)
+
+    def _masked(self, had: list[Interactions], others: Interactions | None) -> Interactions:
+        masks = [self.train.take(np.arange(0))] if self.repeats else had
+        return _all_pairs(*masks, others)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +62,8 @@ class Split:
     Within each group users are in the order of their text, and items in the order of a fixed hash
     of it, which makes "the lower number wins" a fair way to break tied scores.
 
-    Train and validation never repeat a pair. Only a ready-made split can have parts that overlap,
-    or test rows that repeat; `under` says what becomes of those.
+    Train and validation never repeat a pair. Parts overlap only under `repeats` or in a ready-made
+    split, whose test rows can also repeat; `under` says what becomes of those.
     """
 
     name: str
@@ -59,36 +80,107 @@ class Split:
     """Pairs that are left out of test lists, as those of train and validation are."""
     has_outside_aspects: bool = False
     """Whether the rows' mentions were given with `--aspects`."""
+    revisits: tuple[Interactions, ...] = ()
+    """The events of the validation and of the test period whose pair is in an earlier part."""
+    repeats: bool = False
+    """Whether lists may hold what the user has had, so that repeats are targets."""
+    negative: str = ""
+    """The condition that the negative events meet, if there are any."""
+    drops_negatives: bool = False
+    """If not, negative rows count as any others do."""
+    access: Access = Access()
+    """Who can read the log."""
 
     def under(self, protocol: Protocol) -> Parts:
         """`strict` drops targets that cannot be hit; `published` counts them, as the paper does."""
-        valid, test = self.valid.without_reviews(), self.test.without_reviews()
-        is_random = self.strategy == "random"
-        if protocol == "published":
-            return Parts(self.train, valid, test, False, self.hidden, is_random)
-        known = self.train.union(valid)
-        size = int(known.users.max()) + 1, int(known.items.max()) + 1
-        valid = valid.take(~valid.within(self.train))
-        test = test.take(~test.within(known)).distinct()
-        return Parts(
-            self.train.resized(*size),
-            valid.resized(*size),
-            test,
-            serves_popular=True,
-            hidden=self.hidden,
-            is_random=is_random,
+        train, valid, test, *revisits = self._periods()
+        valid, test = valid.without_reviews(), test.without_reviews()
+        rejected = train.negatives().without_reviews() or None
+        others = [
+            rows.without_reviews() for rows in (rejected, valid.negatives(), *revisits[:1]) if rows
+        ]
+        aside = merged(*others) if others else None
+        hidden = (
+            merged(train.without_reviews(), valid).negatives() if self.repeats and aside else aside
         )
+        if protocol == "strict":
+            size = _extent(*filter(None, (train, valid, aside)))
+            train, valid, test = train.resized(*size), valid.resized(*size), test.distinct()
+        parts = Parts(
+            *(rows.positives() for rows in (train, valid, test)),  # type: ignore[arg-type]
+            serves_popular=protocol == "strict",
+            hidden=_all_pairs(hidden, self.hidden) if hidden else self.hidden,
+            is_random=self.strategy == "random",
+            repeats=self.repeats,
+            rejected=rejected and rejected.resized(train.n_users, train.n_items),
+            aside=aside and aside.resized(train.n_users, train.n_items),
+        )
+        # Only a ready-made split, or one with repeats, can have a target that is masked.
+        if protocol == "published" or not (self.repeats or self.strategy == "ready-made"):
+            return parts
+        return replace(
+            parts,
+            valid=parts.valid.take(~parts.valid.within(parts.masked_in_valid)),
+            test=parts.test.take(~parts.test.within(parts.masked_in_test)),
+        )
+
+    def everything(self, periods: bool = False) -> Interactions:
+        """A row for every pair, from all its events. `periods` is as in `merged`."""
+        return merged(*self._periods(), periods=periods)
+
+    def _periods(self) -> list[Interactions]:
+        rows = [self.train, self.valid, self.test, *self.revisits]
+        return (
+            rows
+            if self.drops_negatives
+            else [r if r.stances is None else replace(r, stances=None) for r in rows]
+        )
+
+    def check_testable(self) -> None:
+        """Raise unless there is something to learn, to choose by and to test on."""
+        parts = self.under("strict")
+        for name, rows, usable in (
+            ("training", self.train, parts.train),
+            ("validation", self.valid, parts.valid),
+            ("test", self.test, parts.test),
+        ):
+            if not len(rows):
+                raise SiftrecError(
+                    f"The {name} part of {self.name} is empty: rows are held out only from a user "
+                    "with three or more different items, or after a date of --split-at."
+                )
+            if not len(usable):
+                raise SiftrecError(
+                    f"The {name} part of {self.name} is empty once negative rows, and pairs that "
+                    "are also in an earlier part, are dropped. Give each part its own rows."
+                )
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of every row, which changes whenever a result could."""
-        digest = sha256()
-        for part in filter(None, (self.train, self.valid, self.test, self.hidden)):
-            for name in ROW_FIELDS:
-                if (column := getattr(part, name)) is not None:
+        digest = sha256(b"repeats" if self.repeats else b"")
+        for part in filter(None, (*self._periods(), self.hidden)):
+            columns = {name: getattr(part, name) for name in ROW_FIELDS}
+            columns |= {"type names": np.array(part.type_names)} if part.type_names else {}
+            columns |= {f"anonymous {n}": c for n, c in enumerate(part.anonymous or ())}
+            for name, column in columns.items():
+                if column is not None:
                     digest.update(f"{name} {len(column)}".encode())
                     digest.update(_bytes(column))
         return digest.hexdigest()
+
+
+def _extent(*parts: Interactions) -> tuple[int, int]:
+    """How many users and items a table needs to hold all of theirs."""
+    items = [rows.items for rows in parts] + [r.anonymous.items for r in parts if r.anonymous]
+    users = max(int(rows.users.max()) for rows in parts)
+    return users + 1, max(int(some.max(initial=0)) for some in items) + 1
+
+
+def _all_pairs(first: Interactions, *others: Interactions | None) -> Interactions:
+    return reduce(
+        Interactions.union, (rows.only_pairs() for rows in others if rows), first.only_pairs()
+    )
 
 
 def _bytes(column: np.ndarray) -> bytes | memoryview:

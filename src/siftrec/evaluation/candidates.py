@@ -32,7 +32,7 @@ class Shortlist:
 
     def __init__(self, candidates: Interactions, popular_in: Interactions | None) -> None:
         self.candidates = candidates
-        counts = popular_in.item_counts if popular_in else np.zeros(candidates.n_items)
+        counts = popular_in.popularity if popular_in else np.zeros(candidates.n_items)
         self.scores = counts[candidates.items].astype(np.float32)
         self.rows = csr_array(
             (np.arange(len(candidates)), candidates.items, candidates.offsets),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -29,8 +29,7 @@ class Holdout:
     @classmethod
     def of_test(cls, parts: Parts, candidates: int | None = None) -> Self:
         """Every test row, the noisy ones too, among all items or so many `candidates`."""
-        seen = reduce(Interactions.union, filter(None, (parts.train, parts.valid, parts.hidden)))
-        seen = seen.resized(parts.test.n_users, parts.train.n_items)
+        seen = parts.masked_in_test.resized(parts.test.n_users, parts.train.n_items)
         drawn = draw_candidates(parts.test, seen, candidates) if candidates else None
         return cls(parts.test, seen, parts.train if parts.serves_popular else None, drawn)
 

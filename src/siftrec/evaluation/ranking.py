@@ -66,7 +66,7 @@ def top_k_or_popular(
 
 
 def by_popularity(train: Interactions) -> Ranker:
-    return same_for_all(torch.from_numpy(train.item_counts).float())
+    return same_for_all(torch.from_numpy(train.popularity).float())
 
 
 def same_for_all(scores: Tensor) -> Ranker:

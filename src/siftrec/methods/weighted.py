@@ -1,7 +1,8 @@
 """A reference that reads the signal, and uses it as confidence.
 
 A positive's weight is its signal's percentile, to a power, scaled to a mean of 1. Percentiles make
-ratings, dwell times and counts work alike. A row without a signal is taken as the median.
+ratings, dwell times and counts work alike. A row without a signal is taken as the median. Given
+`--weights`, it uses those instead.
 """
 
 from typing import Annotated
@@ -49,9 +50,12 @@ class Weighted(RowWeighted):
 
     @classmethod
     def obstacle(cls, model: Spec[Learned], train: Interactions) -> str | None:
-        return "it needs a numeric signal in the training rows" if train.signal is None else None
+        lacks = train.signal is None and train.weights is None
+        return "it needs a numeric signal in the training rows, or --weights" if lacks else None
 
     def row_weights(self, train: Interactions) -> np.ndarray:
-        assert train.signal is not None
-        weights = percentiles(train.signal) ** self.config.power
+        if (levels := train.weights) is None:
+            assert train.signal is not None
+            levels = percentiles(train.signal)
+        weights = levels**self.config.power
         return weights / weights.mean()

@@ -18,6 +18,7 @@ from siftrec.models.neumf import NeuMF
 from siftrec.models.popularity import Popularity
 from siftrec.models.profiles import Profiles
 from siftrec.models.recent import Recent
+from siftrec.models.repeat import Repeat
 from siftrec.models.svd import SVD
 
 YARDSTICKS: tuple[type[Solved], ...] = (Popularity, Recent, ItemKNN, EASE)
@@ -37,5 +38,7 @@ REVIEW_MODELS: tuple[type[Model], ...] = (
 """The models that need reviews."""
 
 MODELS = Registry(
-    "model", Model, [GMF, NeuMF, CDAE, LightGCN, BPR, *REVIEW_MODELS, *YARDSTICKS, SVD, Auto]
+    "model",
+    Model,
+    [GMF, NeuMF, CDAE, LightGCN, BPR, *REVIEW_MODELS, *YARDSTICKS, SVD, Repeat, Auto],
 )

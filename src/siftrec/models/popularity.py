@@ -4,20 +4,22 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import NonNegativeFloat
 from scipy.sparse import csr_array
 from torch import Tensor
 
 from siftrec.core.model import Solved
-from siftrec.data.interactions import Interactions
+from siftrec.data.interactions import Interactions, Visits
 from siftrec.evaluation.ranking import Ranker, same_for_all
-from siftrec.models.weighting import BySignal, by_signal, signal_obstacle
+from siftrec.models.weighting import BySignal, signal_obstacle, strengths
 
 
 class Popularity(Solved):
     """The items with the most users."""
 
     class Config(BySignal):
-        pass
+        anonymous: NonNegativeFloat = 1
+        """What an event with no user counts for."""
 
     counts: Tensor
 
@@ -30,11 +32,19 @@ class Popularity(Solved):
         return signal_obstacle(config, train)
 
     def solve(self) -> None:
-        counts = np.bincount(self.history.items, self.row_weights(), self.history.n_items)
+        rows = self.history
+        counts = np.bincount(rows.items, self.row_weights(), rows.n_items)
+        if rows.anonymous:
+            counts += np.bincount(
+                rows.anonymous.items, self.visit_weights(rows.anonymous), rows.n_items
+            )
         self.counts.copy_(torch.from_numpy(counts))
 
     def row_weights(self) -> np.ndarray:
-        return by_signal(self.history, self.config.signal_power)
+        return strengths(self.history, self.config)
+
+    def visit_weights(self, visits: Visits) -> np.ndarray:
+        return np.full(len(visits.items), float(self.config.anonymous))
 
     def score_histories(self, histories: csr_array) -> Tensor:
         return self.counts.expand(histories.shape[0], -1)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from siftrec.common.options import Search
-from siftrec.data.interactions import Interactions
+from siftrec.data.interactions import Interactions, Visits
 from siftrec.models.popularity import Popularity
 from siftrec.models.weighting import by_age
 
@@ -26,3 +26,7 @@ class Recent(Popularity):
 
     def row_weights(self) -> np.ndarray:
         return super().row_weights() * by_age(self.history, self.config.half_life)
+
+    def visit_weights(self, visits: Visits) -> np.ndarray:
+        times = np.full(len(visits.items), np.nan) if visits.times is None else visits.times
+        return super().visit_weights(visits) * by_age(self.history, self.config.half_life, times)

@@ -14,27 +14,23 @@ from safetensors.numpy import save_file
 
 from siftrec.common import memory
 from siftrec.common.errors import SiftrecError
-from siftrec.common.files import check_replaceable, replacing
+from siftrec.common.files import Access, check_replaceable, replacing
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when older releases would misread a file. Every earlier format must still open."""
 MARK = "siftrec_format"
 
 Arrays = dict[str, np.ndarray]
 
 
-def write_archive(path: Path, arrays: Arrays) -> None:
+def write_archive(path: Path, arrays: Arrays, access: Access | None = None) -> None:
     check_model_output(path)
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    with replacing(path) as draft:
-        # safetensors makes a file that only its owner can read, which a server may not be.
-        draft.touch()
-        usual_mode = draft.stat().st_mode
+    with replacing(path, access) as draft:
         try:
             save_file(arrays | {"checksum": _checksum(arrays)}, draft, {MARK: str(FORMAT)})
         except SafetensorError as error:
             raise SiftrecError(f"Cannot write {path}: {error}.") from None
-        draft.chmod(usual_mode)
 
 
 def read_archive(path: Path) -> Arrays:

@@ -11,8 +11,8 @@ class Candidate(BaseModel):
     method: str | None
     """None for a model without epochs."""
     epoch: float
-    validation: float
-    """NDCG@100, by which the best candidate was chosen."""
+    validation: float | None
+    """NDCG@100, by which the best candidate was chosen. None if nothing could validate."""
 
     @property
     def label(self) -> str:
@@ -42,6 +42,10 @@ class Card(BaseModel):
     test: dict[str, float]
     """The chosen candidate's metrics on the clean test rows, before it was trained on all rows."""
     test_popularity: dict[str, float]
+    repeats: bool = False
+    """Whether a list may hold what the user has had."""
+    negative: str = ""
+    """The condition that the negative events met."""
     reasons: list[str] = []
     """Why `auto` chose as it did."""
     trials: list[dict[str, Any]] = []

@@ -12,7 +12,10 @@ from siftrec.recommend.output import Output
 
 def export_split(split: Split, folder: Path, with_text: bool = False) -> None:
     """Test keeps only its clean rows, so that the folder has the same targets with no options."""
+    split.check_testable()
     test = split.test if split.test.clean is None else split.test.take(split.test.clean)
+    noisy = len(split.test) - len(test)
+    test = test.positives() if split.drops_negatives else test
     for name, part in (("train", split.train), ("valid", split.valid), ("test", test)):
         columns = {
             "user": split.user_ids[part.users],
@@ -20,13 +23,17 @@ def export_split(split: Split, folder: Path, with_text: bool = False) -> None:
             "signal": part.signal,
             "time": part.times,
             "clean": None if part.clean is None else part.clean.astype(int),
+            "events": part.counts,
+            "last_time": part.last_times,
+            "event_weight": part.weights,
+            "negative": None if part.stances is None else part.is_negative.astype(int),
         }
         table = pd.DataFrame({key: cells for key, cells in columns.items() if cells is not None})
         if with_text and part.texts is not None:
             # Strangers wrote these. Loading takes the guard off again.
             table["text"] = for_spreadsheet(pd.DataFrame({"text": part.texts}))["text"]
-        Output(folder / f"{name}.csv").write([table])
-    if noisy := len(split.test) - len(test):
+        Output(folder / f"{name}.csv", access=split.access).write([table])
+    if noisy:
         note(f"Left out the test rows that fail --clean, which are not targets: {noisy:,}.")
     if split.train.texts is not None and not with_text:
         note("Left out the review text, which may be private. Pass --text-col to export it.")

@@ -13,11 +13,11 @@ from siftrec.core.component import Settings, Spec
 from siftrec.core.method import ERM
 from siftrec.core.model import Learned, Model
 from siftrec.data.interactions import Interactions
-from siftrec.data.merging import merged
 from siftrec.data.split import Parts, Split
 from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.ranking import by_popularity
 from siftrec.methods import METHODS
+from siftrec.methods.weighted import Weighted
 from siftrec.models import MODELS
 from siftrec.models.auto import Auto
 from siftrec.recommend.card import Candidate, Card
@@ -25,11 +25,12 @@ from siftrec.recommend.ids import IdMap
 from siftrec.recommend.options import FitOptions
 from siftrec.recommend.saved import Saved, is_built_in
 from siftrec.training.auto.blend import Blend, holdout_for
-from siftrec.training.auto.search import refitted, search
+from siftrec.training.auto.search import search, solved_blend, unsearched
 from siftrec.training.isolation import check_device, isolated
 from siftrec.training.loop import Progress, Trained, train
 from siftrec.training.recipe import Recipe, workable, yardsticks_for
 from siftrec.training.rules import RULES, Rule
+from siftrec.training.schedule import Schedule
 from siftrec.training.tuning import best_of, more_trials, search_space
 from siftrec.training.validation import DEPTH, Validation
 
@@ -43,17 +44,25 @@ class Attempt(NamedTuple):
 
 def fit(split: Split, options: FitOptions) -> Saved:
     check_device(options.device)
-    parts, everything = split.under("strict"), all_rows(split)
+    parts, everything = split.under("strict"), split.everything()
+    everything, negatives = everything.positives(), everything.negatives().only_pairs()
+    if not (len(everything) and len(parts.train)):
+        raise SiftrecError(
+            f"Every training event of {split.name} is negative: {split.negative}. Name the "
+            "negative ones with --negative, or pass --negative none."
+        )
     recipes, rule = _plan(options, parts, everything)
     with progress_bars() as bars:
-        (recipe, _, model, lengths), candidates, account = _choose(
+        choose = _choose if len(Validation.targets(parts)) else _take_first
+        (recipe, _, model, lengths), candidates, account = choose(
             recipes, rule, parts, options, bars
         )
         test, config = _test(model, parts, options.k), model.config
         del model  # `Recipe.check` allowed for one model's memory.
         progress = _bar(bars, "Training on all rows")
         if isinstance(config, Blend.Config):
-            final = Trained(refitted(config, split.train, split.valid, split.test))
+            rows = split.everything(periods=True).positives() if config.periods else everything
+            final = Trained(solved_blend(config, rows))
         else:
             config, account = recipe.model.config, {}
             final = train(
@@ -73,16 +82,13 @@ def fit(split: Split, options: FitOptions) -> Saved:
         strategy=split.strategy,
         fingerprint=split.fingerprint,
         candidates=candidates,
+        repeats=split.repeats,
+        negative=split.negative,
         **test,
         **account,
     )
     users, items = IdMap(split.user_ids.tolist()), IdMap(split.item_ids.tolist())
-    return Saved(card, final.model.cpu(), users, items, suspicion)
-
-
-def all_rows(split: Split) -> Interactions:
-    """Every pair, with every column that training has, which a ready-made test file may lack."""
-    return merged(split.train, split.valid, split.test)
+    return Saved(card, final.model.cpu(), users, items, suspicion, negatives, split.access)
 
 
 def _plan(
@@ -97,7 +103,11 @@ def _plan(
             raise SiftrecError(f"{without} a --method. Name a --model with epochs, such as gmf.")
         if unused := {"epochs", "eval_every", "eval_steps", "rule"} & options.model_fields_set:
             note(f"Having no epochs, {without} {' or '.join(sorted(unused))}.")
-    if obstacle := rule.obstacle(parts.valid):
+    if everything.weights is not None and any(issubclass(model, Learned) for model in models):
+        methods = [Weighted if method is ERM else method for method in methods]
+        if others := [method.name for method in methods if not issubclass(method, Weighted)]:
+            note(f"--weights does not change the training of {' or '.join(others)}.")
+    if len(parts.valid) and (obstacle := rule.obstacle(parts.valid)):
         raise SiftrecError(f"The rule {rule.name} cannot run: {obstacle}.")
     settings = Settings(options.settings, [*models, *methods, rule])
     recipes, skipped = workable(models, methods, settings, everything, parts.train)
@@ -157,12 +167,30 @@ def _choose(
         candidates.append(candidate)
         return Attempt(recipe, candidate, trained.model, trained.lengths(rule.name))
 
-    best = max(map(attempt, recipes), key=lambda tried: tried.candidate.validation)
-    return best, sorted(candidates, key=lambda candidate: -candidate.validation), account
+    best = max(map(attempt, recipes), key=lambda tried: tried.candidate.validation or 0)
+    return best, sorted(candidates, key=lambda candidate: -(candidate.validation or 0)), account
+
+
+def _take_first(
+    recipes: list[Recipe], rule: Spec[Rule], parts: Parts, options: FitOptions, bars: Bars
+) -> tuple[Attempt, list[Candidate], dict[str, Any]]:
+    """As `_choose`, for a log that is too small to hold out validation rows."""
+    recipe, lengths = recipes[0], ()
+    if recipe.is_auto:
+        model: Model = solved_blend(unsearched(recipe.model.config, parts.repeats), parts.train)
+    else:
+        model = train(recipe, parts.train, options, options.seed).model
+    method = recipe.method.name if recipe.has_epochs else None
+    epoch = Schedule.of(options, recipe.model.config).planned_epochs if method else 0
+    candidate = Candidate(model=recipe.model.name, method=method, epoch=epoch, validation=None)
+    note(f"There are no validation rows to choose by, so {candidate.label} has its defaults.")
+    return Attempt(recipe, candidate, model, lengths), [candidate], {}
 
 
 def _test(model: Model, parts: Parts, ks: tuple[int, ...]) -> dict[str, Any]:
     test = Holdout.of_test(parts).only_clean()
+    if not len(test.users):
+        return {"test_users": 0, "test": {}, "test_popularity": {}}
     with isolated():
         return {
             "test_users": len(test.users),

@@ -1,5 +1,6 @@
-"""Between a user's ids and a model's numbers. Only an id's text counts, so "7" finds 7."""
+"""Between a user's ids and a model's numbers. Only an id's text counts, so "7" and "7.0" find 7."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +14,7 @@ import pandas as pd
 from siftrec.common.console import note
 from siftrec.data.interactions import Indices
 from siftrec.data.tables.columns import Column
-from siftrec.data.tables.ids import id_cells
+from siftrec.data.tables.ids import WHOLE, id_cells
 from siftrec.data.tables.reading import read_table
 from siftrec.data.tables.text import PADDING
 from siftrec.data.wording import counted, listed
@@ -31,12 +32,18 @@ class IdMap:
 
     @cached_property
     def _by_text(self) -> dict[str, int]:
-        return {str(value): number for number, value in enumerate(self.ids.tolist())}
+        """Each id as it is, and also as it would be without the .0 of a float."""
+        numbers = {str(value): number for number, value in enumerate(self.ids.tolist())}
+        return {_whole(text): n for text, n in numbers.items() if text.endswith(".0")} | numbers
 
     def numbers(self, ids: Iterable[Any]) -> Indices:
         """Each id's number. An unknown id has the one after the last."""
         find, absent = self._by_text.get, len(self)
-        return np.array([find(str(value), absent) for value in ids], np.int64)
+        numbers = (
+            find(text) if text in self._by_text else find(_whole(text), absent)
+            for text in map(str, ids)
+        )
+        return np.fromiter(numbers, np.int64)
 
     def known(self, ids: list[Any], noun: str, fate: str = "Left out") -> Indices:
         """The numbers of the known ids. A note counts the others."""
@@ -54,6 +61,10 @@ class IdMap:
         if ((numbers := self.numbers(ids)) < len(self)).all():
             return self.ids[numbers]
         return pd.Index(list(map(str, ids)))
+
+
+def _whole(text: str) -> str:
+    return re.sub(WHOLE, r"\1", text)
 
 
 def given_ids(source: Any, column: Column, options: IdFileOptions | None = None) -> list[Any]:
@@ -75,7 +86,7 @@ def _as_in_a_log(value: Any) -> Any:
     if isinstance(value, str):
         return value.strip(PADDING)
     # pandas turns integers into floats as soon as one is missing.
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    return int(value) if isinstance(value, float | np.floating) and value.is_integer() else value
 
 
 def _read(source: Any, column: Column, options: IdFileOptions) -> list[Any]:

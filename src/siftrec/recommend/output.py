@@ -15,7 +15,7 @@ import pyarrow.parquet
 
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
-from siftrec.common.files import check_output, check_replaceable, for_spreadsheet, replacing
+from siftrec.common.files import Access, check_output, check_replaceable, for_spreadsheet, replacing
 from siftrec.data.wording import counted
 
 BOM = "\ufeff".encode()  # Without it, Excel reads a CSV file in the local encoding.
@@ -26,6 +26,7 @@ class Output:
     path: Path | None
     spreadsheet: bool = False
     """Whether to change ids where that keeps a cell from starting a formula."""
+    access: Access | None = None
 
     def check(self, columns: Sequence[str], *inputs: Path | None) -> None:
         """Raise unless the file is new, or an earlier table that starts with these columns."""
@@ -45,7 +46,7 @@ class Output:
         if self.path is None:
             self._write_csv(tables, sys.stdout.buffer)
             return
-        with replacing(self.path) as draft, draft.open("wb") as file:
+        with replacing(self.path, self.access) as draft, draft.open("wb") as file:
             rows = (_write_parquet if _is_parquet(draft) else self._write_csv)(tables, file)
         note(f"Wrote {counted(rows, 'row')} to {self.path}.")
 

@@ -15,16 +15,17 @@ import torch
 
 from siftrec.common.errors import SiftrecError, unknown
 from siftrec.core.model import Embeds, FoldsIn
-from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.interactions import Indices, Interactions, Mask
 from siftrec.data.roles import ITEM, USER
 from siftrec.evaluation.ranking import Lists, Ranker, by_popularity, top_k
+from siftrec.models import REVIEW_MODELS
 from siftrec.recommend.abilities import unable
 from siftrec.recommend.card import beside_popularity
 from siftrec.recommend.explain.asking import explain
 from siftrec.recommend.explain.explanation import Explanation
 from siftrec.recommend.explain.quality import Quality, explanation_quality
 from siftrec.recommend.ids import given_ids
-from siftrec.recommend.saved import Saved
+from siftrec.recommend.saved import Saved, is_built_in
 from siftrec.recommend.similarity import item_ranker
 from siftrec.recommend.suspects import suspects
 from siftrec.training.auto.blend import Blend
@@ -34,6 +35,8 @@ LIST_COLUMNS = ["user", "rank", "item", "score", "source"]
 SIMILAR_COLUMNS = ["item", "rank", "similar", "score"]
 ROWS_AT_ONCE = 50_000
 USERS_A_THREAD = 256
+
+Restriction = Callable[[Ranker], Ranker]
 
 
 class Recommender:
@@ -67,15 +70,16 @@ class Recommender:
         if history is not None:
             yield self._for_visitor(ids, given_ids(history, ITEM), _checked(k), restrict)
             return
-        numbers = np.arange(len(self.users)) if ids is None else self.users.numbers(ids.tolist())
-        ids = self.users.ids if ids is None else ids
+        if ids is None:
+            ids, numbers = self.users.ids, np.arange(len(self.users))
+        else:
+            numbers = self.users.numbers(ids.tolist())
+            if (numbers == len(self.users)).any():
+                self.users.known(ids.tolist(), "user", "Gave popular items to")
         for block in self._blocks(len(ids), k):
-            lists = Lists.empty(len(ids[block]), min(k, len(self.items)))
-            known = numbers[block] < len(self.users)
-            for group, ranker in ((known, self._ranker), (~known, self._popular)):
-                found = _top_k(restrict(ranker), numbers[block][group], self._seen, k)
-                lists.items[group], lists.scores[group] = found
-            sources = np.where(known, "model", "popularity")
+            some, is_known = numbers[block], self._is_understood[numbers[block]]
+            lists, is_popular = self._lists(self._ranker, some, is_known, self._masked, k, restrict)
+            sources = np.where(is_popular, "popularity", "model")
             yield self._table(LIST_COLUMNS, ids[block], lists, sources)
 
     def similar(self, items: Any = None, k: int = 10, *, allowed: Any = None) -> pd.DataFrame:
@@ -127,11 +131,11 @@ class Recommender:
 
     def __repr__(self) -> str:
         scores = self.scores.rename_axis(None).to_string(float_format="{:.4f}".format)
-        return "\n".join([*self._summary(), scores])
+        return "\n".join([*self._summary(), scores] if self.card.test else self._summary())
 
     def _repr_html_(self) -> str:
         lines = "".join(f"<p>{escape(line)}</p>" for line in self._summary())
-        return lines + self.scores.to_html(float_format="{:.4f}".format)
+        return lines + (self.scores.to_html(float_format="{:.4f}".format) if self.card.test else "")
 
     def _summary(self) -> list[str]:
         card = self.card
@@ -143,7 +147,9 @@ class Recommender:
             *(line for line in card.reasons if line.startswith(("Chose", "Users"))),
             f"Trained on all of {card.dataset}: {len(self.users):,} users, "
             f"{len(self.items):,} items, {len(self._rows):,} interactions",
-            f"Tested before that{learned} on {card.test_users:,} users of a {card.strategy} split:",
+            f"Tested before that{learned} on {card.test_users:,} users of a {card.strategy} split:"
+            if card.test_users
+            else "Nothing could be tested, as the log has too few rows to hold any out.",
         ]
 
     @cached_property
@@ -161,12 +167,54 @@ class Recommender:
         return item_ranker(self.model)
 
     @cached_property
-    def _seen(self) -> Interactions:
+    def _masked(self) -> Interactions:
         """With one more user, who stands for the unknown ones and has seen nothing."""
-        return self._rows.resized(len(self.users) + 1, len(self.items))
+        return self._saved.masked.resized(len(self.users) + 1, len(self.items))
+
+    @cached_property
+    def _is_understood(self) -> Mask:
+        """For each user, and an unknown one, whether the model can know anything of their taste."""
+        rows = self._rows
+        return np.bincount(rows.users, self._is_telling[rows.items], len(self.users) + 1) > 0
+
+    @cached_property
+    def _is_telling(self) -> Mask:
+        """For each item, whether it says anything about its user. One that no one else has does
+        only if it can be offered again, or if its reviews are read."""
+        members = self.model.members if isinstance(self.model, Blend) else [self.model]
+        is_collaborative = all(
+            is_built_in(type(m)) and type(m) not in REVIEW_MODELS for m in members
+        )
+        return self._rows.item_counts > (1 if is_collaborative and not self.card.repeats else 0)
+
+    def _lists(
+        self,
+        ranker: Ranker,
+        users: Indices,
+        is_known: Mask,
+        masked: Interactions,
+        k: int,
+        restrict: Restriction,
+    ) -> tuple[Lists, Mask]:
+        """The lists, and which of their places popularity filled."""
+        lists = Lists.empty(len(users), min(k, len(self.items)))
+        for group, source in ((is_known, ranker), (~is_known, self._popular)):
+            lists.items[group], lists.scores[group] = _top_k(
+                restrict(source), users[group], masked, k
+            )
+        is_popular = (lists.scores == 0) | ~is_known[:, None]
+        # A score of 0 means that nothing links the user to the item, so popularity orders those.
+        if (is_tied := is_known & is_popular.any(1)).any():
+            counts = self._popular(torch.tensor([len(self.users)]))[0]
+            lists.items[is_tied] = _top_k(
+                restrict(_untied(ranker, counts)), users[is_tied], masked, k
+            ).items
+            is_counted = is_popular & is_popular[:, :1]  # Below the model's items, 0 keeps the order.
+            lists.scores[is_counted] = counts.numpy()[lists.items[is_counted]]
+        return lists, is_popular & (lists.items >= 0)
 
     def _for_visitor(
-        self, ids: pd.Index | None, history: list[Any], k: int, restrict: Callable[[Ranker], Ranker]
+        self, ids: pd.Index | None, history: list[Any], k: int, restrict: Restriction
     ) -> pd.DataFrame:
         if not isinstance(model := self.model, FoldsIn):
             raise unable(model, "cannot use a history", lambda cls: issubclass(cls, FoldsIn))
@@ -176,19 +224,32 @@ class Recommender:
             user = self.users.numbers(ids)[0]
         else:
             raise SiftrecError(f"A history is one user's, and {len(ids):,} users were given.")
-        earlier = self._seen.items[slice(*self._seen.offsets[user : user + 2])]
-        items = np.union1d(earlier, self.items.known(history, "history item"))
-        seen = Interactions(np.zeros_like(items), items, 1, len(self.items))
-        ranker = (lambda _: model.score_histories(seen.matrix)) if len(seen) else self._popular
-        lists = _top_k(restrict(ranker), np.zeros(1, np.int64), seen, k)
-        source = "history" if len(seen) else "popularity"
-        return self._table(LIST_COLUMNS, ids, lists, np.array([source]))
+        gained = self.items.known(history, "history item")
+        had = np.union1d(_items_of(self._rows, user), gained)
+        barred = np.union1d(
+            _items_of(self._saved.masked, user), gained[:0] if self.card.repeats else gained
+        )
+        had = np.setdiff1d(had, _items_of(self._saved.negatives, user))
+        visitor, masked = (
+            Interactions(np.zeros_like(i), i, 1, len(self.items)) for i in (had, barred)
+        )
+        lists, is_popular = self._lists(
+            lambda _: model.score_histories(visitor.matrix),
+            np.zeros(1, np.int64),
+            self._is_telling[had].any(keepdims=True),
+            masked,
+            k,
+            restrict,
+        )
+        return self._table(LIST_COLUMNS, ids, lists, np.where(is_popular, "popularity", "history"))
 
-    def _restriction(self, allowed: Any) -> Callable[[Ranker], Ranker]:
-        if allowed is None:
+    def _restriction(self, allowed: Any) -> Restriction:
+        if allowed is None and not len(self._saved.unwanted):
             return lambda ranker: ranker
-        barred = torch.ones(len(self.items), dtype=torch.bool)
-        barred[self._some_items(allowed, "allowed item")] = False
+        barred = torch.full((len(self.items),), allowed is not None)
+        if allowed is not None:
+            barred[self._some_items(allowed, "allowed item")] = False
+        barred[self._saved.unwanted] = True
         return lambda ranker: lambda users: ranker(users).masked_fill(barred, -torch.inf)
 
     def _some_items(self, given: Any, noun: str) -> Indices:
@@ -205,13 +266,28 @@ class Recommender:
         return [slice(start, start + step) for start in range(0, max(size, 1), step)]
 
     def _table(
-        self, names: list[str], owners: pd.Index, lists: Lists, *of_owners: np.ndarray
+        self, names: list[str], owners: pd.Index, lists: Lists, *of_places: np.ndarray
     ) -> pd.DataFrame:
         rows, places = np.nonzero(lists.items >= 0)
         items, scores = self.items.ids[lists.items[rows, places]], lists.scores[rows, places]
         columns = [owners[rows], places + 1, items, scores]
-        columns += [pd.Index(column)[rows] for column in of_owners]
+        columns += [pd.Index(column[rows, places]) for column in of_places]
         return pd.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _items_of(rows: Interactions, user: int) -> Indices:
+    return rows.items[slice(*rows.users.searchsorted([user, user + 1]))]
+
+
+def _untied(ranker: Ranker, counts: torch.Tensor) -> Ranker:
+    """With each score of 0 raised a little, in the order of `counts`."""
+    raised = 1e-35 * counts / counts.max()
+
+    def rank(users: torch.Tensor) -> torch.Tensor:
+        scores = ranker(users)
+        return torch.where(scores == 0, raised, scores)
+
+    return rank
 
 
 def _checked(k: Any) -> int:

@@ -2,8 +2,11 @@
 
     card                   JSON: see `Card`
     ids.users, ids.items   JSON lists, in the order of the numbers
-    rows.*                 the training rows: users and items, and any signal, times and clean
+    rows.*                 the training rows: users, items and any other column of `Interactions`
     rows.texts, .mentions  JSON lists, where the model learns from reviews
+    rows.type_names        JSON: the event types that the bits of rows.types stand for
+    anonymous.*            the items and any times of events without a user
+    negative.*             the users and items of negative pairs, which are never offered
     weights.*              the model's `state_dict()`
     suspicion              for each row, where a method trained the model
 
@@ -11,7 +14,8 @@ A model is built from its options and the rows, as in training, and is then give
 that is made of others needs nothing more: its options name them, and its weights hold theirs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,9 +23,10 @@ import numpy as np
 import torch
 
 from siftrec.common.errors import SiftrecError
+from siftrec.common.files import Access
 from siftrec.core.component import Spec
 from siftrec.core.model import Model
-from siftrec.data.interactions import NUMBER_FIELDS, REVIEW_FIELDS, Interactions
+from siftrec.data.interactions import NUMBER_FIELDS, REVIEW_FIELDS, Indices, Interactions, Visits
 from siftrec.data.mentions import Mention, cells
 from siftrec.models import MODELS
 from siftrec.models.auto import Auto
@@ -39,6 +44,23 @@ class Saved:
     users: IdMap
     items: IdMap
     suspicion: np.ndarray | None
+    negatives: Interactions
+    access: Access
+    """Who could read the log, or the file that this was opened from."""
+
+    @cached_property
+    def masked(self) -> Interactions:
+        """The pairs that are never offered."""
+        if self.card.repeats:
+            return self.negatives
+        rows = self.model.history
+        return rows.only_pairs().union(self.negatives) if self.negatives else rows
+
+    @cached_property
+    def unwanted(self) -> Indices:
+        """The items that only negative events name, which are offered to nobody."""
+        is_liked = self.model.history.popularity > 0
+        return np.flatnonzero((self.negatives.item_counts > 0) & ~is_liked)
 
     def write(self, path: Path) -> None:
         rows = self.model.history
@@ -49,16 +71,22 @@ class Saved:
             "suspicion": self.suspicion,
         }
         arrays |= {f"rows.{name}": getattr(rows, name) for name in NUMBER_FIELDS}
-        arrays |= {
-            f"rows.{name}": getattr(rows, name).astype(np.int32) for name in ("users", "items")
-        }
+        for group, pairs in (("rows", rows), ("negative", self.negatives)):
+            arrays |= {
+                f"{group}.{n}": getattr(pairs, n).astype(np.int32) for n in ("users", "items")
+            }
+        arrays |= {"rows.type_names": packed(rows.type_names)} if rows.type_names else {}
+        if rows.anonymous:
+            arrays |= {f"anonymous.{name}": a for name, a in rows.anonymous._asdict().items()}
         arrays |= {
             f"rows.{name}": packed(column.tolist())
             for name in REVIEW_FIELDS
             if (column := getattr(rows, name)) is not None
         }
         arrays |= {f"weights.{name}": w.numpy() for name, w in self.model.state_dict().items()}
-        write_archive(path, {name: array for name, array in arrays.items() if array is not None})
+        write_archive(
+            path, {name: array for name, array in arrays.items() if array is not None}, self.access
+        )
 
     @classmethod
     def read(cls, path: Path, own_class: type[Model] | None = None) -> Self:
@@ -67,20 +95,32 @@ class Saved:
             card = Card.model_validate(unpacked(arrays["card"]))
             users, items = (IdMap(unpacked(arrays[f"ids.{kind}"])) for kind in ("users", "items"))
             columns: dict[str, Any] = {name: arrays.get(f"rows.{name}") for name in NUMBER_FIELDS}
-            columns |= {
-                name: arrays[f"rows.{name}"].astype(np.int64) for name in ("users", "items")
-            }
+            columns |= _pairs(arrays, "rows")
+            if "rows.type_names" in arrays:
+                columns["type_names"] = tuple(unpacked(arrays["rows.type_names"]))
+            if "anonymous.items" in arrays:
+                columns["anonymous"] = Visits(
+                    arrays["anonymous.items"], arrays.get("anonymous.times")
+                )
+            negative = _pairs(arrays, "negative") if "negative.users" in arrays else None
             columns |= _reviews(arrays)
         except (KeyError, TypeError, ValueError):
             raise damaged(path) from None
         rows = Interactions(n_users=len(users), n_items=len(items), **columns)
         model_class = MODELS.find(own_class) if own_class else _class_of(card, path)
         model = _rebuilt(Blend if model_class is Auto else model_class, card, rows, arrays, path)
-        return cls(card, model, users, items, arrays.get("suspicion"))
+        negatives = (
+            replace(rows.only_pairs(), **negative) if negative else rows.only_pairs().negatives()
+        )
+        return cls(card, model, users, items, arrays.get("suspicion"), negatives, Access.of(path))
 
 
 def is_built_in(model: type[Model]) -> bool:
     return model in MODELS.built_in.values()
+
+
+def _pairs(arrays: Arrays, group: str) -> dict[str, Any]:
+    return {name: arrays[f"{group}.{name}"].astype(np.int64) for name in ("users", "items")}
 
 
 def _reviews(arrays: Arrays) -> dict[str, np.ndarray]:

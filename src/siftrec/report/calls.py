@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import Any
 
+from siftrec.common.text import without_passwords
+
 
 class Variable(str):
     """The name of something that only the user's Python has, such as a data frame."""
@@ -11,6 +13,8 @@ class Variable(str):
 
 def setting(name: str, value: Any) -> str:
     """An option as `--set` takes it."""
+    if isinstance(value, dict):
+        return f"{name}=" + ",".join(setting(*pair) for pair in value.items())
     parts = value if isinstance(value, list) else [value]
     return f"{name}=" + ",".join(f"{p:.6g}" if isinstance(p, float) else str(p) for p in parts)
 
@@ -29,7 +33,7 @@ def _code(value: Any, otherwise: str) -> str:
         case type():
             return value.__name__
         case str() | PathLike():
-            return repr(fspath(value))
+            return repr(without_passwords(fspath(value)))
         case int() | float() | None:
             return str(value)
         case list() | tuple():

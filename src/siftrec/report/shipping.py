@@ -22,7 +22,8 @@ def how_to_fit(view: View) -> tuple[str, str]:
         return f"{call}.save({MODEL_FILE!r})", ", in Python"
     words = ["siftrec", "fit", data or UNKNOWN_DATA]
     for name, value in options.items():
-        words += [f"--{name.replace('_', '-')}", str(value)]
+        flag = f"--{name.replace('_', '-')}"
+        words += [flag] if value is True else [] if value is False else [flag, str(value)]
     for name, value in settings.items():
         words += ["--set", setting(name, value)]
     place = "" if data else f", with your data and its flags in place of {UNKNOWN_DATA}"

@@ -1,6 +1,7 @@
 """A study written down as TOML."""
 
 import tomllib
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -23,4 +24,5 @@ def read_study_file(path: Path) -> tuple[list[str | Path], dict[str, Any]]:
 
 
 def _beside(path: Path, name: str) -> str | Path:
-    return beside if (beside := path.parent / name).exists() else name
+    is_there = (beside := path.parent / name).exists() or glob(str(beside))  # noqa: PTH207
+    return beside if is_there else name

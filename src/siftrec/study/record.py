@@ -105,7 +105,7 @@ def _write_targets(plan: Plan) -> str:
         "user": split.user_ids[test.users],
         "number": test.users,
         "clean": True if test.clean is None else test.clean,
-        "reachable": ~test.within(split.train.union(split.valid)) & is_first,
+        "reachable": ~test.within(plan.data.parts.masked_in_test) & is_first,
         "history": split.train.user_counts[test.users],
     }
     name = key_of(split.name, split.fingerprint, plan.options.protocol) + TARGETS

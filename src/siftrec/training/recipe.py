@@ -45,9 +45,13 @@ class Recipe:
     def reads_labels(self, *parts: Interactions) -> bool:
         """Whether it would see the signal or `--clean` in these parts."""
         if self.is_auto:
-            return self.model.config.signal and any(map(has_signal, parts))
+            return self.model.config.signal and any(
+                has_signal(p) or p.types is not None for p in parts
+            )
         by_class = any(getattr(s.cls, "reads_labels", False) for s in (self.model, self.method))
-        return by_class or bool(getattr(self.model.config, "signal_power", 0))
+        return by_class or any(
+            getattr(self.model.config, option, 0) for option in ("signal_power", "event_weights")
+        )
 
     @property
     def base(self) -> "Recipe | None":

@@ -37,23 +37,30 @@ class Validation:
     rows: Interactions
     holdout: Holdout
     is_random: bool = False
+    repeats: bool = False
+    aside: Interactions | None = None
+    """As in `Parts`."""
+
+    @staticmethod
+    def targets(parts: Parts) -> Interactions:
+        """A user who is served popular items scores the same at every epoch, and is left out."""
+        rows = parts.valid
+        return rows.take(has_history(rows.users, parts.train)) if parts.serves_popular else rows
 
     @classmethod
     def of(cls, parts: Parts) -> Self:
-        ranked = parts.valid
-        if parts.serves_popular:
-            # A user who is served popular items scores the same at every epoch.
-            ranked = ranked.take(has_history(ranked.users, parts.train))
+        ranked = cls.targets(parts)
         if not len(ranked):
             raise SiftrecError(
                 "No validation row is a new item for a user with training rows, so nothing can be "
                 "chosen on validation data. Try another --split."
             )
-        return cls(parts.train, parts.valid, Holdout(ranked, parts.train, None), parts.is_random)
+        holdout = Holdout(ranked, parts.masked_in_valid, None)
+        return cls(parts.train, parts.valid, holdout, parts.is_random, parts.repeats, parts.aside)
 
     def samples(self, pairwise: bool) -> Batch:
         """The rows, each with a negative that is the same in every epoch and run."""
-        known = self.train.union(self.rows)
+        known = self.train.only_pairs().union(self.rows)
         samples = with_negatives(self.rows, known, stream("validation negatives"), pairwise)
         if not samples.size:
             raise SiftrecError("Every validation user has every item, so no loss can be computed.")

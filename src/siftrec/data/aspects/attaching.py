@@ -43,7 +43,7 @@ def with_aspects(split: Split, source: Any) -> Split:
     if unknown := int((~is_known).sum()):
         notes.append(
             f"Left out {counted(unknown, 'tuple')} for pairs that are not in the log, starting at "
-            f"{table.unit} {table.lines[is_known.argmin()]:,}."
+            f"{table.place(int(is_known.argmin()))[1]}."
         )
     return replace(
         split,

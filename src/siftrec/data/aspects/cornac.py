@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.aspects.columns import ROLES
-from siftrec.data.tables.grid import Batch, gather
-from siftrec.data.tables.table import Table
+from siftrec.data.tables.table import Table, gathered
 from siftrec.data.tables.text import PADDING, blocks, numbered, unpacked
 from siftrec.data.wording import quoted
 
@@ -29,11 +28,10 @@ def is_cornac(path: Path) -> bool:
 def read_cornac(path: Path) -> Table:
     with unpacked(path) as file:
         text = numbered(blocks(file, path, "utf-8"))
-        columns, lines = gather((_tuples(reviews, n, path) for n, reviews in text), str(path))
-    return Table(str(path), columns, {role: role for role in ROLES}, lines)
+        return gathered((_tuples(reviews, n, path) for n, reviews in text), str(path))
 
 
-def _tuples(reviews: list[str], first_line: int, path: Path) -> Batch:
+def _tuples(reviews: list[str], first_line: int, path: Path) -> Table:
     # Padding gives a blank line, or a review with no tuple, its two ids and one empty cell.
     padded = [",," if text.startswith("# ") else f"{text},," for text in reviews]
     cells = pc.split_pattern(pa.array(padded), ",")
@@ -51,7 +49,8 @@ def _tuples(reviews: list[str], first_line: int, path: Path) -> Batch:
     aspects, tails = _first_two(pc.split_pattern(tuples, ":", max_splits=1))
     opinions, sentiments = _first_two(pc.split_pattern(tails, ":", max_splits=1, reverse=True))
     users, items = (ids.take(owners) for ids in _first_two(cells))
-    return dict(zip(ROLES, (users, items, aspects, opinions, sentiments), strict=True)), lines
+    columns = dict(zip(ROLES, (users, items, aspects, opinions, sentiments), strict=True))
+    return Table(str(path), columns, {role: role for role in ROLES}, lines)
 
 
 def _first_two(lists: pa.Array) -> tuple[pa.Array, pa.Array]:

@@ -2,18 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from siftrec.common.errors import SiftrecError
+from siftrec.data.tables.sheet import Row, Sheet
 from siftrec.data.wording import listed, quoted
 
 # RecBole's types, and units in brackets, as in `user_id:token` and `Dwell (s)`.
 ANNOTATION = re.compile(r":(token|float)(_seq)?$|(?<=\S)\s*[(\[][^()\[\]]*[)\]]$")
 
 
+@lru_cache(10_000)
 def plain(name: str) -> str:
     """The form in which names are compared: `User ID`, `userId` and `user_id:token` are one."""
     name = unicodedata.normalize("NFKC", name).strip().casefold()
@@ -37,6 +39,8 @@ class Column:
     is_spare: bool = False
     """Such a column cannot make a table unreadable: it is the first of its names that no other
     role has taken, it may be absent even if chosen, and its name does not mark a header."""
+    suits: Callable[[str, Row], bool] = lambda name, cells: False
+    """Whether a column that has no usual name could have this role, given its first cells."""
 
     @cached_property
     def groups(self) -> list[list[str]]:
@@ -86,39 +90,66 @@ def recognised(cells: Iterable[str], wanted: Sequence[Column]) -> int:
     return sum(any(column.knows(cell) for column in telling) for cell in set(cells))
 
 
-def by_name(names: Sequence[str], wanted: Sequence[Column], source: str) -> dict[str, int]:
-    """The place of each role's column in a header. A chosen column has no other role."""
+def locate(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
+    """The place of each role's column. Without a header, they are in the order wanted."""
+    if sheet.header is not None:
+        return by_name(sheet, wanted)
+    first, places = wanted[0], by_number(sheet, wanted)
+    filled = [[*filter(None, row)] for row in zip(*sheet.sample, strict=True)]
+    if len(wanted) == 1 and not places and len(row := max(filled, key=len, default=[])) > 1:
+        # In a list of ids, the first of several cells may be only the start of one: Smith, John.
+        whole = " If each line is one id, pass --separator tab." if sheet.separator else ""
+        raise SiftrecError(
+            f"{sheet.source} has no header, and several cells in a {sheet.unit}: {listed(row, 8)}. "
+            f"Give the {first.role} column's number with {first.option}.{whole}"
+        )
+    for place, column in enumerate(wanted):
+        if place < len(sheet.sample) and place not in places.values():
+            places.setdefault(column.role, place)
+    return complete(places, sheet, wanted)
+
+
+def by_name(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
+    """A chosen column has no other role."""
+    names, source, needed = sheet.names, sheet.source, [c for c in wanted if c.required]
+    if sheet.is_header_guessed and not any(c.chosen or recognised(names, [c]) for c in needed):
+        options = " and ".join(c.option for c in needed if c.option)
+        cure = f"Name the columns with {options}" if options else "Rename its columns"
+        raise SiftrecError(
+            f"{source} starts with {listed(names)}, which looks like a header but lacks the "
+            f"usual names. {cure}, or pass --header no if that row is data."
+        )
     chosen = {c.role: c.find(names, source) for c in wanted if c.chosen}
     taken = {chosen[c.role] for c in wanted if c.chosen and c.usual}
-    free = ["" if place in taken else name for place, name in enumerate(names)]
     places: dict[str, int | None] = {}
     for column in wanted:
-        if column.is_spare:
-            free = ["" if place in places.values() else name for place, name in enumerate(free)]
+        barred = taken | (
+            {places[c.role] for c in wanted if c.usual and c.role in places}
+            if column.is_spare
+            else set()
+        )
+        free = ["" if place in barred else name for place, name in enumerate(names)]
         places[column.role] = chosen[column.role] if column.chosen else column.find(free, source)
     return {role: place for role, place in places.items() if place is not None}
 
 
-def by_position(width: int, wanted: Sequence[Column], source: str) -> dict[str, int]:
-    """Without a header, columns are in the order wanted, unless the user gave their numbers."""
-    numbers = [str(number) for number in range(1, width + 1)]
-    source = f"{source}, which has no header,"
-    # A usual name means the usual place, so that "rating >= 3" works here too.
-    numbered = [
-        c
+def by_number(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
+    """The columns that the user chose in a table without a header.
+
+    A usual name means the usual place, so that "rating >= 3" works here too.
+    """
+    places = {
+        c.role: c.find(sheet.names, f"{sheet.source}, which has no header,")
         for c in wanted
         if c.chosen and (c.is_prose or not replace(c, chosen=None).knows(c.chosen))
-    ]
-    chosen = {c.role: c.find(numbers, source) for c in numbered}
-    taken = {chosen[c.role] for c in numbered if c.usual}
-    places = {}
-    for place, column in enumerate(wanted):
-        if (number := chosen.get(column.role)) is not None:
-            places[column.role] = number
-        elif column.usual and not column.is_prose and place < width and place not in taken:
-            places[column.role] = place
-        elif column.required:
+    }
+    return {role: place for role, place in places.items() if place is not None}
+
+
+def complete(places: dict[str, int], sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
+    for column in wanted:
+        if column.required and column.role not in places:
             cure = f"Give its number with {column.option}" if column.option else "Add a header"
-            cure = cure if width > 1 else "Only one column was found: name the --separator"
-            raise SiftrecError(f"{source} has no {column.role} column. {cure}.")
+            cure = cure if sheet.sample[1:] else "Only one column was found: name the --separator"
+            raise SiftrecError(f"{sheet.source} has no header and no {column.role} column. {cure}.")
     return places

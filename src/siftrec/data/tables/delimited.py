@@ -1,183 +1,167 @@
-"""CSV and its relatives, with any usual separator."""
+"""CSV and its relatives, with any usual separator. Arrow parses them, a block at a time."""
 
-import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import chain
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, groupby
+from operator import attrgetter
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data import limits
 from siftrec.data.options import FileOptions
-from siftrec.data.tables import lists
+from siftrec.data.tables import header
 from siftrec.data.tables.columns import Column, recognised
-from siftrec.data.tables.grid import (
-    SAMPLE_ROWS,
-    Batch,
-    Grid,
-    Row,
-    cells_needed,
-    named_header,
-    usual_width,
-)
-from siftrec.data.tables.table import Table
-from siftrec.data.tables.text import lines_of
-
-if TYPE_CHECKING:
-    from _csv import Reader
+from siftrec.data.tables.lists import as_lists
+from siftrec.data.tables.sheet import SAMPLE_ROWS, Batch, Row, Sheet
+from siftrec.data.tables.table import TEXT, matches
+from siftrec.data.wording import listed
 
 # Where two fit a file equally well, the one less often found inside a value comes first.
 SEPARATORS = ("\t", "::", ";", "|", ",")
 SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
-# The parsers take one character, so this one stands in for MovieLens's two.
-UNIT_SEPARATOR = "\x1f"
-# In a table of one column, this first line would pass for a value.
-EXCEL_HINT = re.compile(r"\Asep=.(?=\n)")
+OPENED = '"(?:[^"]++|"")*+'
+UNCLOSED = (
+    "opens a quote that is not closed properly, and would swallow the lines after it. "
+    'Remove it, or write it as "" inside quotes.'
+)
 
 
 def read_delimited(
     first: str, rest: Iterator[str], source: str, wanted: Sequence[Column], options: FileOptions
-) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
-    first = EXCEL_HINT.sub("", first, count=1)
-    blocks: Iterator[str] = chain([first], rest)
-    head = lines_of(first)[:SAMPLE_ROWS]
-    separator = _given(options.separator) if options.separator else _separator(head, wanted)
-    if lists.starts_with_pairs(head):
-        return lists.read_pairs(blocks, source, wanted)
-    sample = _sample(head, separator)
-    if lists.holds_lists(sample, separator, source, wanted, options):
-        return lists.read_lists(blocks, separator, source, wanted)
-
-    grid = Grid.of(sample, wanted, options.header, source, "line")
-    skipped = _lines_spanned(head, grid.start, separator)
-    body = filter(None, chain([first.split("\n", skipped)[-1]], rest))
-    return grid.table(_batches(body, skipped + 1, grid, separator), separator)
-
-
-def _given(separator: str) -> str:
-    separator = SPELLED.get(separator, separator)
-    if separator != "::" and (
-        len(separator) > 1 or not separator.isascii() or separator in '"\r\n'
-    ):
+) -> Sheet:
+    first = re.sub(r"\Asep=.(?=\n)", "", first)  # Excel's hint would pass for a value.
+    head = "\n".join(first.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]).removesuffix("\n") + "\n"
+    separator = SPELLED.get(options.separator or "", options.separator) or _separator(head, wanted)
+    if not re.fullmatch(r'::|[^"\r\n\x80-\U0010ffff]', separator):
         raise SiftrecError(f"--separator cannot be {separator!r}. Give one character, :: or tab.")
-    return separator
+    rows = _rows(head, separator)
+    if lists := as_lists(rows, chain([first], rest), separator, source, wanted, options):
+        return lists
+    sheet, start = header.find_table(rows, wanted, options, source, "line")
+    skipped = start + sum(cell.count("\n") for row in rows[:start] for cell in row)
+    body = filter(None, chain([first.split("\n", skipped)[-1]], rest))
+    batches = _batches(body, skipped + 1, len(sheet.sample), separator, source)
+    return replace(sheet, batches=batches, separator=separator)
 
 
-def _separator(head: list[str], wanted: Sequence[Column]) -> str:
+def _separator(head: str, wanted: Sequence[Column]) -> str:
     """The one that reveals a header, or else divides most lines into the most cells."""
 
     def fit(separator: str) -> tuple[int, int]:
-        sample = _sample(head, separator)
-        if (header := named_header(sample, wanted)) is None:
-            return 0, usual_width(sample)
-        return recognised(sample[header], wanted), len(sample[header])
+        rows = _rows(head, separator)
+        if (names := header.named_header(rows, wanted)) is None:
+            return 0, header.usual_width(rows)
+        return recognised(rows[names], wanted), len(rows[names])
 
-    best = max(SEPARATORS, key=fit)
-    names, width = fit(best)
+    best = max((mark for mark in SEPARATORS if mark in f"\t{head}"), key=fit)
     # Spaces are the last resort, because titles, dates and ids hold them too.
-    return " " if not names and width < cells_needed(wanted) <= fit(" ")[1] else best
+    return " " if fit(best) < (0, header.cells_needed(wanted)) <= (0, fit(" ")[1]) else best
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
+def _rows(text: str, separator: str) -> list[Row]:
+    cells = _parse(*_standard(text, separator), 1).to_pydict().values()
+    return [[cell for cell in row if cell is not None] for row in zip(*cells, strict=True)]
+
+
+def _standard(text: str, separator: str) -> tuple[str, str]:
+    """The text as Arrow can read it: one character between cells, and no space before a quote."""
     if separator == "::":
-        lines, separator = (line.replace("::", UNIT_SEPARATOR) for line in lines), UNIT_SEPARATOR
-    if separator == " ":  # Quotes keep a comment's mark in one cell with its first word.
-        lines = ('"# "' + line[2:] if line.startswith("# ") else line for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        text, separator = text.replace("::", "\x1f"), "\x1f"
+    if separator == " " and any(odd in f"\n{text}" for odd in ("\n# ", "\n ", "  ")):
+        text = re.sub(r'(?m)^# [^\s"]*', r'"\g<0>"', text)
+        text = re.sub(f'(?m)^ +|({OPENED}")|( ) +', r"\1\2", text)
+    elif '"' in text and any(f'{before} "' in f"\n{text}" for before in (separator, " ", "\n")):
+        text = re.sub(f'(?m)(?:^|(?<={re.escape(separator)})) *({OPENED}")', r"\1", text)
+    return text, separator
 
 
-def _sample(head: list[str], separator: str) -> list[Row]:
-    rows: list[Row] = []
-    with suppress(csv.Error):  # Reading the rows proper reports it, with its line.
-        rows.extend(_reader(head, separator))
-    return rows
+def _parse(text: str, separator: str, width: int, quote: str | bool = '"') -> pa.Table:
+    """Rows of any length, filled up with nulls. It is quickest if most have `width` cells."""
+    ragged: list[csv.InvalidRow] = []
+    data, names = text.encode(), [str(place) for place in range(width)]
+    cells = csv.read_csv(
+        pa.BufferReader(data),
+        csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+        csv.ParseOptions(
+            delimiter=separator,
+            quote_char=quote,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=lambda row: ragged.append(row) or "skip",  # type: ignore[func-returns-value]
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+    )
+    if not ragged:
+        return cells
+    ragged.sort(key=(size_of := attrgetter("actual_columns")))
+    limits.check_cells(len(cells) + len(ragged), size_of(ragged[-1]))
+    others = [
+        _parse("".join(f"{row.text}\n" for row in rows), separator, size, quote)
+        for size, rows in groupby(ragged, size_of)
+    ]
+    odd = [row.number - 1 for row in ragged]
+    order = np.append(np.delete(np.arange(len(cells) + len(odd)), odd), odd).argsort()
+    return pa.concat_tables([cells, *others], promote_options="default").take(order)
 
 
-def _lines_spanned(head: list[str], rows: int, separator: str) -> int:
-    """A title or a column's name can hold a line break."""
-    reader = _reader(head, separator)
-    for _ in range(rows):
-        next(reader)
-    return reader.line_num
-
-
-def _batches(blocks: Iterator[str], line: int, grid: Grid, separator: str) -> Iterator[Batch]:
+def _batches(
+    blocks: Iterator[str], line: int, width: int, separator: str, source: str
+) -> Iterator[Batch]:
+    unfinished = ""
     for block in blocks:
-        if (cells := _regular_cells(block, grid, separator)) is not None:
-            count = len(next(iter(cells.values())))
-            yield cells, np.arange(line, line + count)
-        else:
-            rows, count = _irregular_rows(block, blocks, line, grid.source, separator)
-            yield grid.batch(rows)
-        line += count
+        text, mark = _standard(unfinished + block, separator)
+        for quote in ('"', False):
+            cells = _parse(f"{text}\n", mark, width, quote)  # An open quote swallows this row.
+            starts = _first_lines(cells, text)
+            if (stray := _stray_quote(cells, starts, text, mark, width)) is None:
+                break
+            if separator != "\t":  # Programs that write tabs seldom quote, so try without.
+                raise SiftrecError(f"{source}, line {line + stray:,} {UNCLOSED}")
+        cells, lines = header.without_comments(cells[:-1], width), line + starts[:-2]
+        for extra in cells.columns[width:]:
+            if len(bad := np.flatnonzero(~matches(pc.fill_null(extra, ""), r"\s*"))):
+                row = [cell for column in cells.columns if (cell := column[bad[0]]).is_valid]
+                raise SiftrecError(
+                    f"{source}, line {lines[bad[0]]:,} has {len(row)} cells where the table has "
+                    f"{width}: {listed(row, 8)}. Put quotes around a value that holds the "
+                    "separator, or name the right one with --separator."
+                )
+        yield cells.column, lines
+        line += (done := int(starts[-2]))
+        unfinished = text.split("\n", done)[-1] if starts[-1] > done + 1 else ""
+        if len(unfinished) > 10 * limits.MAX_LINE:
+            break
+    if unfinished:
+        raise SiftrecError(f"{source}, line {line:,} {UNCLOSED}")
 
 
-def _regular_cells(block: str, grid: Grid, separator: str) -> dict[str, pa.Array] | None:
-    """Arrow's parser, much faster than Python's, for a block whose lines are all full rows."""
-    if separator == "::":
-        block, separator = block.replace("::", UNIT_SEPARATOR), UNIT_SEPARATOR
-    block = f"\n{block}\n"
-    if _needs_care(block, separator):
+def _first_lines(cells: pa.Table, text: str) -> np.ndarray:
+    """The line on which each row starts, from 0, and then the line after the last row."""
+    if '"' not in text:
+        return np.arange(len(cells) + 1)
+    breaks = [pc.fill_null(pc.count_substring(column, "\n"), 0) for column in cells.columns]
+    return np.append(0, (1 + np.sum(breaks, 0)).cumsum())
+
+
+def _stray_quote(
+    cells: pa.Table, starts: np.ndarray, text: str, mark: str, width: int
+) -> int | None:
+    """The first line with a quote that closes badly on a later line, or that swallows rows."""
+    if not len(long := np.flatnonzero(np.diff(starts) > 1)):
         return None
-    types = {str(place): pa.string() for place in grid.places.values()}
-    data = block.encode()
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=[str(place) for place in range(grid.width)],
-                block_size=len(data) + 1,
-                use_threads=False,
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types)),
+    lines, ids = text.split("\n"), [set(column.to_pylist()) - {""} for column in cells.columns[:2]]
+    cell = f'(?:{OPENED}"?|(?!")[^{re.escape(mark)}\n]*+)'
+    for row in long:
+        spanned = lines[starts[row] : min(starts[row + 1], len(lines) - 1)]
+        rows = [line.split(mark) for line in spanned]
+        are_rows = all(len(row) == width > 1 for row in rows) and any(
+            row[0] in ids[0] or (width > 2 and row[1] in ids[1]) for row in rows[1:]
         )
-    except pa.ArrowInvalid:
-        return None
-    # A quote that is open at the end of a line swallows a row, if only the empty one added last.
-    if '"' in block and len(table) != block.count("\n"):
-        return None
-    return {role: table[str(place)].chunk(0)[1:-1] for role, place in grid.places.items()}
-
-
-def _needs_care(block: str, separator: str) -> bool:
-    """Whether there are comments, or spaces that Arrow would take for text or for empty cells."""
-    if " " not in block:
-        return False
-    odd = ("  ", "\n ") if separator == " " else (f'{separator} "', '\n "')
-    return any(text in block for text in ("\n# ", *odd))
-
-
-def _irregular_rows(
-    block: str, following: Iterator[str], line: int, source: str, separator: str
-) -> tuple[list[tuple[int, Row]], int]:
-    """A block's numbered rows, and how many lines they span. A quoted value can run on past it."""
-    lines = lines_of(block)
-
-    def feed() -> Iterator[str]:
-        for place, text in enumerate(lines):
-            yield text + "\n"
-            if place == len(lines) - 1 and (more := next(following, None)):
-                lines.extend(lines_of(more))
-
-    reader, rows = _reader(feed(), separator), []
-    while (start := reader.line_num) < len(lines):
-        try:
-            rows.append((line + start, next(reader)))
-            if reader.line_num > start + 1:
-                # Only a strict parse tells a value with line breaks from a stray quote.
-                next(_reader(lines[start : reader.line_num], separator, strict=True))
-        except csv.Error:
-            raise SiftrecError(
-                f"{source}, line {line + start:,} opens a quote that is not closed properly, and "
-                'would swallow the lines after it. Remove it, or write it as "" inside quotes.'
-            ) from None
-    return rows, len(lines)
+        if are_rows or not re.fullmatch(f"{cell}(?:{re.escape(mark)}{cell})*+", "\n".join(spanned)):
+            return int(starts[row])
+    return None

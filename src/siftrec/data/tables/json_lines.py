@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from siftrec.common.errors import SiftrecError
-from siftrec.data.tables.columns import Column, by_name
-from siftrec.data.tables.grid import Batch, gather
-from siftrec.data.tables.table import Table
+from siftrec.data.tables.columns import Column
+from siftrec.data.tables.sheet import SAMPLE_ROWS, Sheet
+from siftrec.data.tables.table import TEXT, Table, gathered
 from siftrec.data.tables.text import mended, numbered
 from siftrec.data.wording import quoted
 
@@ -18,30 +19,29 @@ from siftrec.data.wording import quoted
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
 
 
-def read_json_lines(blocks: Iterator[str], source: str, wanted: Sequence[Column]) -> Table:
-    # A key can first appear on any line, so columns are chosen once all have been read.
+def read_json_lines(blocks: Iterator[str], source: str, wanted: Sequence[Column]) -> Sheet:
+    """A key can first appear on any line, so every key that might have a role is read."""
+    samples: dict[str, list[str]] = {}
     takers: dict[str, list[Column]] = {}
 
-    def batches() -> Iterator[Batch]:
+    def pieces() -> Iterator[Table]:
         for first, lines in numbered(blocks):
             records = [_record(text, n, source) for n, text in enumerate(lines, first)]
-            for key in sorted(set().union(*records) - takers.keys()):
-                takers[key] = [c for c in wanted if c.knows(key) or c.chosen == key]
-            cells = {
-                key: _prose(records, key)
-                if all(column.is_prose for column in columns)
-                else _cells(records, key, source)
-                for key, columns in takers.items()
-                if columns
-            }
-            yield cells, np.arange(first, first + len(lines))
+            for key in sorted(set(chain.from_iterable(records)) - samples.keys()):
+                samples[key] = [str(r[key]) for r in records if r.get(key)][:SAMPLE_ROWS]
+                takers[key] = [c for c in wanted if c.knows(key) or c.suits(key, samples[key])]
+            cells = {key: _cells(records, key, c, source) for key, c in takers.items() if c}
+            names = {key: key for key in cells}
+            yield Table(source, cells, names, np.arange(first, first + len(lines)))
 
-    columns, lines = gather(batches(), source)
-    keys = list(takers)
-    names = {role: keys[place] for role, place in by_name(keys, wanted, source).items()}
-    if not all(name in columns for name in names.values()):
-        raise SiftrecError(f"The keys of {source} have no order. Choose columns by name.")
-    return Table(source, {role: columns[name] for role, name in names.items()}, names, lines)
+    table, keys = gathered(pieces(), source), list(samples)
+
+    def cells(place: int) -> pa.ChunkedArray:
+        if keys[place] not in table.columns:
+            raise SiftrecError(f"The keys of {source} have no order. Choose columns by name.")
+        return table.text(keys[place])
+
+    return Sheet(source, keys, list(samples.values()), [(cells, table.lines)])
 
 
 def _record(text: str, line: int, source: str) -> dict[str, Any]:
@@ -58,15 +58,12 @@ def _record(text: str, line: int, source: str) -> dict[str, Any]:
     return record
 
 
-def _prose(records: list[dict[str, Any]], key: str) -> pa.Array:
-    values = (record.get(key) for record in records)
-    return pa.array([mended(v) if isinstance(v, str) else None for v in values], pa.string())
-
-
-def _cells(records: list[dict[str, Any]], key: str, source: str) -> pa.Array:
-    values = [record.get(key) for record in records]
+def _cells(records: list[dict], key: str, takers: list[Column], source: str) -> pa.Array:
+    values = [json.dumps(v) if isinstance(v := r.get(key), bool) else v for r in records]
+    if all(column.is_prose or column.is_spare or not column.knows(key) for column in takers):
+        values = [mended(value) if isinstance(value, str) else None for value in values]
     try:
-        return pa.array([json.dumps(v) if isinstance(v, bool) else v for v in values], pa.string())
+        return pa.array(values, TEXT)
     except (pa.ArrowTypeError, UnicodeError):
         raise SiftrecError(
             f"{source}: {quoted(key)} holds lists, objects or broken text. Give it plain values, "

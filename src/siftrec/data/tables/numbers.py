@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from siftrec.data.tables.table import Table, matches, spread
+from siftrec.data.tables.table import Table, matches
 
 MISSING = r"|na|n/a|#n/a|#[a-z/0]+[!?]|<na>|nan|nat|null|none|\\n|-|–|—|\?|0000-00-00.*"
 GROUP_SPACES = "[ '\u2019\u00a0\u202f]"
@@ -19,16 +19,11 @@ FORMS = {"point": _written_with(".", ","), "comma": _written_with(",", ".")}
 NUMBER = "|".join(FORMS.values())
 
 
-def is_missing(table: Table, role: str) -> np.ndarray:
-    """Empty cells, and the words that programs write for one. Never used on ids."""
-    return matches(table.text(role), MISSING)
-
-
 def holds_numbers(table: Table, role: str) -> bool:
     """Whether a column is mainly numbers, rather than words or dates."""
-    if table.columns[role].type != pa.string():
+    if not table.is_text(role):
         return not pa.types.is_timestamp(table.columns[role].type)
-    text = table.text(role).take(spread(np.flatnonzero(~table.is_empty(role))))
+    text = table.sample(role)
     return 2 * matches(text, f"{NUMBER}|true|false").sum() >= (~matches(text, MISSING)).sum()
 
 
@@ -50,25 +45,21 @@ def _plain_numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
     """The quick way, which raises `ArrowInvalid` unless every cell is a number beyond doubt."""
     cells = table.columns[role]
     may_group_with_points = decimal == "comma" or (decimal is None and table.separator == ";")
-    if cells.type == pa.string() and may_group_with_points:
+    if table.is_text(role) and may_group_with_points:
         cells = cells.cast(pa.int64())
     return cells.cast(pa.float64(), safe=False).to_numpy()
 
 
 def _standard_text(table: Table, role: str, decimal: str | None) -> pa.ChunkedArray:
     text = table.text(role)
-    missing = is_missing(table, role)
+    missing = matches(text, MISSING)
     text = pc.if_else(pa.array(missing), "0", pc.utf8_lower(text))
-    text = pc.replace_substring_regex(
-        pc.replace_substring_regex(text, "^true$", "1"), "^false$", "0"
-    )
+    for word, number in (("^true$", "1"), ("^false$", "0")):
+        text = pc.replace_substring_regex(text, word, number)
     grouping = "," if (decimal or _decimal_mark(table, role, text)) == "point" else r"\."
     if (bad := ~matches(text, FORMS["point" if grouping == "," else "comma"])).any():
-        raise table.refusal(
-            role,
-            bad,
-            "is not a number, or not written like the others. Correct it or leave it empty.",
-        )
+        problem = "is not a number, or not written like the others. Correct it or leave it empty."
+        raise table.refusal(role, bad, problem)
     text = pc.replace_substring_regex(text, f"{grouping}|{GROUP_SPACES}|^\\+", "")
     text = pc.replace_substring(pc.replace_substring(text, ",", "."), "−", "-")
     return pc.if_else(pa.array(missing), None, text)

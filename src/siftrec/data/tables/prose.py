@@ -7,16 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from siftrec.common import memory
-from siftrec.data.tables.numbers import MISSING, NUMBER
-from siftrec.data.tables.table import Table, matches, spread
+from siftrec.data.tables.numbers import MISSING, holds_numbers
+from siftrec.data.tables.table import Table, matches
 from siftrec.data.tables.text import PADDING
 
 # Cleaning copies the text, and Python keeps up to four bytes a character beside each `str`'s own.
 BYTES_PER_BYTE, BYTES_PER_ROW = 4, 60
-
-
-def is_text(cells: pa.ChunkedArray) -> bool:
-    return cells.type in (pa.string(), pa.large_string())
 
 
 def unguarded(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -26,17 +22,14 @@ def unguarded(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def prose(table: Table, role: str) -> np.ndarray | None:
     """Each cell as a `str`, the same from any format. None unless the column is mainly words."""
-    if not is_text(cells := table.columns[role]):
+    if not table.is_text(role) or holds_numbers(table, role):
         return None
+    cells = table.text(role)
     memory.require(
         BYTES_PER_BYTE * cells.nbytes + BYTES_PER_ROW * len(cells),
         f"Keeping {table.label(role)} of {table.source}, which --text-col none leaves out,",
     )
-    cells = pc.replace_substring_regex(pc.fill_null(cells, ""), r"\r\n?|\x00", "\n")
+    cells = pc.replace_substring_regex(cells, r"\r\n?|\x00", "\n")
     cells = unguarded(pc.utf8_trim(cells, PADDING))
-    is_missing = matches(cells, MISSING)
-    sample = cells.take(spread(np.flatnonzero(~is_missing)))
-    if 2 * matches(sample, f"{NUMBER}|true|false").sum() >= len(sample):
-        return None
-    texts = np.where(is_missing, "", cells.to_numpy())
+    texts = np.where(matches(cells, MISSING), "", cells.to_numpy())
     return np.fromiter((normalize("NFC", text) for text in texts), object)

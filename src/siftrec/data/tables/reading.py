@@ -1,89 +1,106 @@
 """Reading the wanted columns of any supported table, whatever its name says that it is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from python_calamine import CalamineError
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.options import FileOptions
-from siftrec.data.tables.columns import Column
+from siftrec.data.tables.columns import Column, locate
 from siftrec.data.tables.delimited import read_delimited
 from siftrec.data.tables.frames import read_frame, read_parquet
 from siftrec.data.tables.json_lines import read_json_lines
-from siftrec.data.tables.table import Table
+from siftrec.data.tables.sheet import Sheet
+from siftrec.data.tables.table import Table, gathered
 from siftrec.data.tables.text import PADDING, ZIP, all_bytes, blocks, unpacked
-from siftrec.data.wording import counted
+from siftrec.data.tables.workbook import read_workbook
 
-PARQUET, OLD_EXCEL = b"PAR1\x15", b"\xd0\xcf\x11\xe0"
+PARQUET, OLD_EXCEL, NUMPY = b"PAR1\x15", b"\xd0\xcf\x11\xe0", b"\x93NUMPY"
 JSON = re.compile(r"""(\s*+(#|//).*+)*+\s*+(\[\s*)?\{\s*["'}]""")
 
 
 def read_table(source: Any, wanted: Sequence[Column], options: FileOptions | None = None) -> Table:
-    """The wanted columns of a file or frame. Without a header they are in the order wanted.
+    """The wanted columns of a file or frame. Without a header they are in the order wanted."""
+    with opened(source, wanted, options or FileOptions()) as sheet:
+        return tidied(gathered(pieces(sheet, locate(sheet, wanted)), sheet.source), wanted)
 
-    Text loses the spaces around it. Blank rows and repeats of the header are dropped and counted.
-    """
-    if isinstance(source, str | PathLike):
-        path = Path(source).expanduser()
-        if path.exists() and not path.is_file():
-            raise SiftrecError(f"{path} is not a regular file. Name a file that holds a table.")
-        with unpacked(path) as file:
-            table = _read_file(file, path, wanted, options or FileOptions())
-    else:
-        table = read_frame(source, wanted)
-    return tidied(table, wanted)
+
+@contextmanager
+def opened(
+    source: Any, wanted: Sequence[Column], options: FileOptions, name: str = ""
+) -> Iterator[Sheet]:
+    if not isinstance(source, str | PathLike):
+        yield read_frame(source)
+        return
+    path = Path(source).expanduser()
+    name = name or str(path)
+    with unpacked(path) as file:
+        start = file.read(8)
+        file.seek(0)
+        if start.startswith(PARQUET):
+            with _refusing(name, "Parquet file", pa.ArrowException, OSError):
+                yield read_parquet(file, name)
+        elif start.startswith(NUMPY):
+            with _refusing(name, "array of numbers or text", ValueError):
+                yield read_frame(np.load(file, allow_pickle=False), name)
+        elif start.startswith((ZIP, OLD_EXCEL)):
+            with _refusing(name, "workbook", CalamineError):
+                yield read_workbook(all_bytes(file, path), name, wanted, options)
+        elif JSON.match(first := next(text := blocks(file, path, options.encoding), "\n")):
+            yield read_json_lines(chain([first], text), name, wanted)
+        else:
+            yield read_delimited(first, text, name, wanted, options)
+
+
+@contextmanager
+def _refusing(source: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except SiftrecError:
+        raise
+    except errors as error:
+        raise SiftrecError(f"{source} is not a readable {kind} ({error}).") from None
+
+
+def pieces(sheet: Sheet, places: dict[str, int]) -> Iterator[Table]:
+    """The columns at these places, by role, a batch at a time."""
+    names = sheet.names
+    unused = tuple(
+        name for place, name in enumerate(names) if name and place not in places.values()
+    )
+    used = {role: names[place] for role, place in places.items()}
+    about = sheet.unit, sheet.header is not None, sheet.separator, sheet.notes, unused
+    for cells, lines in sheet.batches:
+        columns = {role: cells(place) for role, place in places.items()}
+        yield Table(sheet.source, columns, used, lines, *about)
 
 
 def tidied(table: Table, wanted: Sequence[Column]) -> Table:
-    return _without_filler(_trimmed(table, wanted), wanted)
-
-
-def _read_file(
-    file: IO[bytes], path: Path, wanted: Sequence[Column], options: FileOptions
-) -> Table:
-    start = file.read(8)
-    file.seek(0)
-    if start.startswith(PARQUET):
-        return read_parquet(file, str(path), wanted)
-    if start.startswith((ZIP, OLD_EXCEL)):
-        from siftrec.data.tables.workbook import read_workbook
-
-        return read_workbook(all_bytes(file, path), str(path), wanted, options)
-    text = blocks(file, path, options.encoding)
-    first = next(text, "\n")
-    if JSON.match(first):
-        return read_json_lines(chain([first], text), str(path), wanted)
-    return read_delimited(first, text, str(path), wanted, options)
-
-
-def _trimmed(table: Table, wanted: Sequence[Column]) -> Table:
-    for column in wanted:
-        cells = table.columns.get(column.role)
-        if cells is not None and cells.type == pa.string():
-            trimmed = pc.utf8_trim(cells, PADDING)
-            if trimmed.equals(cells):
-                continue
-            table = replace(table, columns=table.columns | {column.role: trimmed})
-            if column.required:
-                values = counted(pc.sum(pc.not_equal(cells, trimmed)).as_py(), "value")
-                where = table.label(column.role)
-                table = table.noting(f"Removed the spaces around {values} in {where}.")
-    return table
-
-
-def _without_filler(table: Table, wanted: Sequence[Column]) -> Table:
-    blank = np.logical_and.reduce([table.is_empty(role) for role in table.columns])
-    table = table.without(blank, "with no data")
+    """Without the spaces around text, blank rows, and repeats of the header."""
+    columns = {
+        role: pa.chunked_array(map(_trimmed, cells.chunks)) if table.is_text(role) else cells
+        for role, cells in table.columns.items()
+    }
+    table = replace(table, columns=columns)
+    table = table.without(np.all([table.is_empty(role) for role in columns], 0), "with no data")
     roles = [column.role for column in wanted if column.required]
-    if table.has_header and roles and all(table.columns[r].type == pa.string() for r in roles):
-        is_name = [pc.equal(table.text(role), table.names[role]).to_numpy() for role in roles]
-        table = table.without(np.logical_and.reduce(is_name), "repeating the header")
+    if table.has_header and len(table) and all(map(table.is_text, roles)):
+        is_name = [table.matching(role, f"(?-i:{re.escape(table.names[role])})") for role in roles]
+        table = table.without(np.all(is_name, 0), "repeating the header")
     return table
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    if isinstance(cells, pa.DictionaryArray):
+        return pa.DictionaryArray.from_arrays(cells.indices, _trimmed(cells.dictionary))
+    return cells if (trimmed := pc.utf8_trim(cells, PADDING)).equals(cells) else trimmed

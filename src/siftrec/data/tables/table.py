@@ -1,5 +1,6 @@
 """The columns that were asked for, with what is needed to point at a bad cell."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,8 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from siftrec.common.errors import SiftrecError
+from siftrec.common.errors import NoRowsError, SiftrecError
+from siftrec.data import limits
 from siftrec.data.wording import counted, quoted
+
+TEXT = pa.large_string()
+FILE_STEP = 2**40
+ROWS_AT_ONCE = 2_000_000
+SELDOM_REPEATED = ("time", "text")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,36 +24,52 @@ class Table:
 
     source: str
     columns: dict[str, pa.ChunkedArray]
-    """By role. A role that the source lacks is absent."""
+    """By role. Text may be dictionary-encoded, so that each value is kept and tested once."""
     names: dict[str, str]
     """The source's name for each role's column, or its number where there is no header."""
     lines: np.ndarray
-    """Where each row is in the source, from 1."""
+    """Where each row is in its file, from 1, plus `FILE_STEP` times its place in `files`."""
     unit: str = "line"
     has_header: bool = True
     separator: str | None = None
     notes: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
 
+    def is_text(self, role: str) -> bool:
+        kind = self.columns[role].type
+        return kind in (pa.string(), TEXT) or pa.types.is_dictionary(kind)
+
     def text(self, role: str) -> pa.ChunkedArray:
-        """A column as text, empty where a cell is."""
-        cells = self.columns[role].cast(pa.string())
-        return pc.fill_null(cells, "") if cells.null_count else cells
+        return as_text(self.columns[role])
+
+    def matching(self, role: str, pattern: str) -> np.ndarray:
+        if not pa.types.is_dictionary((cells := self.columns[role]).type):
+            return matches(as_text(cells), pattern)
+        return np.concatenate([matches(c.dictionary, pattern)[c.indices] for c in cells.chunks])
 
     def is_empty(self, role: str) -> np.ndarray:
-        cells = self.columns[role]
-        is_text = cells.type == pa.string()
-        return (pc.equal(self.text(role), "") if is_text else cells.is_null()).to_numpy()
+        if pa.types.is_dictionary((cells := self.columns[role]).type):
+            return self.matching(role, "")
+        return np.asarray(pc.equal(as_text(cells), "") if self.is_text(role) else cells.is_null())
+
+    def sample(self, role: str) -> pa.ChunkedArray:
+        """Enough filled cells, evenly spaced, to tell what kind of thing a column holds."""
+        rows = np.flatnonzero(~self.is_empty(role))
+        return as_text(self.columns[role].take(rows[:: len(rows) // 10_000 + 1]))
 
     def distinct(self, role: str) -> tuple[Self, np.ndarray]:
         """The first row with each of a column's values, and for every row its place among those."""
-        encoded = self.text(role).cast(pa.large_string()).combine_chunks().dictionary_encode()
-        places = encoded.indices.to_numpy()
-        first = np.diff(np.maximum.accumulate(places), prepend=-1) > 0
-        cells = pa.chunked_array([encoded.dictionary.cast(pa.string())])
-        return replace(self, columns={role: cells}, lines=self.lines[first]), places
+        coded = self.columns[role].dictionary_encode("encode").combine_chunks()
+        # Encoding again forgets the values of dropped rows, and numbers the rest as they come.
+        used = coded.indices.dictionary_encode()
+        places = used.indices.to_numpy()
+        is_first = np.diff(np.maximum.accumulate(places), prepend=np.int32(-1)) > 0
+        cells = pa.chunked_array([coded.dictionary.take(used.dictionary)])
+        return replace(self, columns={role: cells}, lines=self.lines[is_first]), places
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
@@ -57,28 +80,73 @@ class Table:
             return self
         kept = pa.array(~dropped)
         columns = {role: column.filter(kept) for role, column in self.columns.items()}
-        rows, first = counted(int(dropped.sum()), "row"), self.lines[dropped.argmax()]
+        rows, (file, line) = counted(int(dropped.sum()), "row"), self.place(int(dropped.argmax()))
+        where = f"{line} of {file}" if self.files[1:] else line
         rest = replace(self, columns=columns, lines=self.lines[~dropped])
-        return rest.noting(f"Dropped {rows} {what}, starting at {self.unit} {first:,}.")
+        return rest.noting(f"Dropped {rows} {what}, starting at {where}.")
 
     def refusal(self, role: str, bad: np.ndarray, problem: str) -> SiftrecError:
         """The error for the first row that `bad` marks."""
-        row = int(bad.argmax())
+        file, line = self.place(row := int(bad.argmax()))
         value = quoted(self.columns[role][row].as_py())
-        return SiftrecError(
-            f"{self.source}, {self.unit} {self.lines[row]:,}: "
-            f"{value} in {self.label(role)} {problem}"
-        )
+        return SiftrecError(f"{file}, {line}: {value} in {self.label(role)} {problem}")
+
+    def place(self, row: int) -> tuple[str, str]:
+        file, line = divmod(int(self.lines[row]), FILE_STEP)
+        return (self.files or [self.source])[file], f"{self.unit} {line:,}"
 
     def label(self, role: str) -> str:
         return f"column {quoted(self.names[role]) if self.has_header else self.names[role]}"
 
 
-def spread(rows: np.ndarray) -> np.ndarray:
-    """Enough of these rows, evenly spaced, to tell what kind of thing a column holds."""
-    return rows[:: len(rows) // 10_000 + 1]
+def gathered(pieces: Iterable[Table], source: str) -> Table:
+    """Join the pieces of one or more files, stopping as soon as they have too many rows."""
+    files: dict[str, int] = {}
+    runs: list[Table] = []
+    waiting: list[Table] = []
+    rows = 0
+    for piece in filter(len, pieces):
+        number = files.setdefault(piece.source, len(files))
+        waiting.append(replace(piece, lines=piece.lines + number * FILE_STEP))
+        limits.check_rows(rows := rows + len(piece), source)
+        if rows > ROWS_AT_ONCE * (len(runs) + 1):
+            runs, waiting = [*runs, _joined(waiting)], []
+    if not rows:
+        raise NoRowsError(source)
+    runs += [_joined(waiting)] if waiting else []
+    return replace(_joined(runs), source=source, files=tuple(files))
+
+
+def _joined(tables: Sequence[Table]) -> Table:
+    names = {role: name for table in reversed(tables) for role, name in table.names.items()}
+    columns = {}
+    for role in names:
+        parts = [table.columns.get(role, pa.nulls(len(table))) for table in tables]
+        kind, *others = {part.type for part in parts if part.null_count < len(part)} or {TEXT}
+        if others or kind in (pa.string(), TEXT):
+            kind, parts = TEXT, [*map(as_text, parts)]
+        cells = pa.chunked_array(
+            chunk for part in parts for chunk in pa.chunked_array(part.cast(kind)).chunks
+        )
+        if role not in SELDOM_REPEATED and (kind == TEXT or pa.types.is_dictionary(kind)):
+            cells = pa.chunked_array([cells.dictionary_encode().combine_chunks()])
+        columns[role] = cells
+    return replace(
+        tables[0],
+        columns=columns,
+        names=names,
+        lines=np.concatenate([table.lines for table in tables]),
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        unused=tuple(dict.fromkeys(name for table in tables for name in table.unused)),
+    )
+
+
+def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Empty where a cell has no value."""
+    text = cells.cast(TEXT)
+    return pc.fill_null(text, "") if text.null_count else text
 
 
 def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     """For each cell, whether all of it fits the pattern, in any case."""
-    return pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True).to_numpy()
+    return np.asarray(pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True))

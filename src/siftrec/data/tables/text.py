@@ -22,6 +22,8 @@ PADDING = " \t\r\n\u00a0\u2007\u202f\u3000\u200b\ufeff"
 @contextmanager
 def unpacked(path: Path) -> Iterator[IO[bytes]]:
     """The bytes of a file, or of the one file packed in it. A workbook counts as not packed."""
+    if path.exists() and not path.is_file():
+        raise SiftrecError(f"{path} is not a regular file. Name a file that holds a table.")
     try:
         with path.open("rb") as file:
             start = file.peek(4)
@@ -96,14 +98,10 @@ def blocks(file: IO[bytes], path: Path, encoding: str) -> Iterator[str]:
         text.close()
 
 
-def lines_of(block: str) -> list[str]:
-    """Unlike `splitlines`, this leaves alone the rarer separators that a cell may hold."""
-    return block[:-1].split("\n")
-
-
 def numbered(blocks: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
     """For each block, the number of its first line, and its lines."""
     first = 1
-    for lines in map(lines_of, blocks):
+    for block in blocks:
+        lines = block[:-1].split("\n")  # `splitlines` would also cut at rarer separators.
         yield first, lines
         first += len(lines)

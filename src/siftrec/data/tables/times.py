@@ -1,14 +1,16 @@
 """Dates and epoch times, as seconds since 1970. A time with no zone is taken to be in UTC."""
 
-import warnings
+import re
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from dateutil.parser import parse
 
 from siftrec.data.options import FileOptions
-from siftrec.data.tables.numbers import MISSING, holds_numbers, is_missing, numbers
+from siftrec.data.tables.numbers import MISSING, holds_numbers, numbers
 from siftrec.data.tables.table import Table, matches
 
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -16,31 +18,37 @@ TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 SECONDS_BELOW = 1e11
 # Spreadsheets count days. These are theirs for the start of 1970 and of 2050.
 EPOCH_SERIAL, LAST_SERIAL = 25_569, 54_789
-DAY, MONTH, YEAR = r"0?[1-9]|[12]\d|3[01]", r"0?[1-9]|1[0-2]", r"\d{4}|\d\d"
-GAP, CLOCK = "[-./, ]+", "(?:,? +|T|$)"
+DAY, MONTH, YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"(\d{4}|\d\d)"
 COMPACT_DATE = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+NO_TIME = rf"{MISSING}|0|0\.0|-1"
+CLOCK = (
+    r"(?i)^(?P<before>(?:.*?[^\d+-])??)(?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)"
+    r"(?::(?P<s>[0-6]\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])\.?m\b\.?)?(?P<after>.*)$"
+)
 # A weekday or a time of day can come before a date.
-LEAD = r"(\S*[A-Za-z:]\S* |)"
-SHORT_DATE = rf"{LEAD}\d\d?{GAP}\d\d?{GAP}(?:{YEAR}){CLOCK}.*"
+SHORT_DATE = r"(\S*[A-Za-z:]\S* |){}[-./, ]+{}[-./, ]+{}(?:,? +|T|$)(.*)"
 # For each order: a date written in it, and that date with the month first.
 ORDERS = {
-    "dmy": (rf"{LEAD}({DAY}){GAP}({MONTH}){GAP}({YEAR}){CLOCK}(.*)", r"\1\3/\2/\4 \5"),
-    "mdy": (rf"{LEAD}({MONTH}){GAP}({DAY}){GAP}({YEAR}){CLOCK}(.*)", r"\1\2/\3/\4 \5"),
-    "ymd": (rf"{LEAD}(\d\d){GAP}({MONTH}){GAP}({DAY}){CLOCK}(.*)", r"\1\3/\4/\2 \5"),
+    "dmy": (SHORT_DATE.format(DAY, MONTH, YEAR), r"\1\3/\2/\4 \5"),
+    "mdy": (SHORT_DATE.format(MONTH, DAY, YEAR), r"\1\2/\3/\4 \5"),
+    "ymd": (SHORT_DATE.format(r"(\d\d)", MONTH, DAY), r"\1\3/\4/\2 \5"),
 }
+# Hours ahead of UTC. CST, IST and BST each name several zones.
+ZONES = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT": -4, "WET": 0}
+ZONES |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 CURE = "Correct it, or pass --time-col with another column or none."
 
 
 def seconds(table: Table, role: str, options: FileOptions) -> np.ndarray:
-    """NaN where a row has no time."""
+    """NaN where a row has no time. Among real dates, 0 and −1 stand for none."""
     cells = table.columns[role]
     if pa.types.is_timestamp(cells.type):
         return _instants(cells)
-    if not holds_numbers(table, role):
+    if not holds_numbers(table, role) or are_compact_dates(table.sample(role)):
         return _dates(table, role, options.date_order)
     values = numbers(table, role, options.decimal)
-    if _are_compact_dates(table, role, values):
-        return _dates(table, role, None)
+    if EPOCH_SERIAL <= np.min(values, where=values > 0, initial=np.inf) < np.inf:
+        values = np.where((values == 0) | (values == -1), np.nan, values)
     if not ((values < EPOCH_SERIAL) | (values > LAST_SERIAL)).any():
         return np.round((values - EPOCH_SERIAL) * 86_400, 3)
     for _ in ("ns", "us", "ms"):
@@ -51,12 +59,10 @@ def seconds(table: Table, role: str, options: FileOptions) -> np.ndarray:
     return values
 
 
-def _are_compact_dates(table: Table, role: str, values: np.ndarray) -> bool:
+def are_compact_dates(text: pa.ChunkedArray) -> bool:
     """Numbers such as 20240131 and 20240131235959."""
-    days = np.nanmax(values, initial=0) // 10**6
-    is_in_range = 19 <= days <= 20 or 19 <= days // 10**6 <= 20
-    compact = rf"{MISSING}|{COMPACT_DATE}(\d{{6}})?"
-    return bool(is_in_range and matches(table.text(role), compact).all())
+    is_date = matches(text, rf"{COMPACT_DATE}(\d{{6}})?(\.0)?")
+    return bool(is_date.sum() > 0.9 * (~matches(text, NO_TIME)).sum())
 
 
 def _instants(cells: pa.ChunkedArray) -> np.ndarray:
@@ -65,30 +71,48 @@ def _instants(cells: pa.ChunkedArray) -> np.ndarray:
 
 
 def _dates(table: Table, role: str, order: str | None) -> np.ndarray:
-    # Arrow reads ISO dates, all with a zone or all without, many times faster than pandas.
+    """Arrow casts ISO dates. Any others go to dateutil, once for each day and zone."""
     text = pc.if_else(pa.array(table.is_empty(role)), None, table.text(role))
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             return _instants(text.cast(pa.timestamp("us", zone)))
     table, places = table.distinct(role)
-    text = _month_first(table, role, order)
-    # pandas would put a bare time of day, or a day and month, in the present year.
-    has_year = matches(text, r".*\d{4}.*|.*\d/\d+/\d.*|\d\d?[- ][a-z]{3,}[- ]\d\d( .*)?")
-    values = _parsed(pc.if_else(pa.array(has_year), text, None))
-    if (bad := np.isnan(values) & ~is_missing(table, role)).any():
+    days, clocks = _without_clocks(table.text(role))
+    days = _month_first(days, order, table, role).dictionary_encode().combine_chunks()
+    values = (
+        np.array([_midnight(day) for day in days.dictionary.to_pylist()])[days.indices] + clocks
+    )
+    if (is_vague := np.isinf(values)).any():
+        raise table.refusal(role, is_vague, "has an unclear zone. Write its offset, as in +05:30.")
+    if (bad := np.isnan(values) & ~table.matching(role, NO_TIME)).any():
         raise table.refusal(role, bad, f"cannot be read as a date with a year. {CURE}")
     return values[places]
 
 
-def _month_first(table: Table, role: str, order: str | None) -> pa.ChunkedArray:
-    """Dates such as 31/01/2024 in the order that pandas reads, if only one order fits them all."""
-    text = table.text(role)
-    short = matches(text, SHORT_DATE)
-    if not short.any():
-        return text
-    misfits = {o: short & ~matches(text, ORDERS[o][0]) for o in ([order] if order else ORDERS)}
-    fitting = [name for name, misfit in misfits.items() if not misfit.any()]
-    if not fitting:
+def _without_clocks(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]:
+    """Each date with 00:00 for its time of day, and that time in seconds."""
+    text = pc.replace_substring_regex(text, rf"^{COMPACT_DATE}\.0$", r"\1\2\3")
+    compact = rf"^{COMPACT_DATE}T?(\d\d)(\d\d)(\d\d)(\.0$)?"
+    text = pc.replace_substring_regex(text, compact, r"\1-\2-\3 \4:\5:\6")
+    before, *clock, half, after = pc.extract_regex(text, CLOCK).flatten()
+    hours, minutes, rest = (
+        pc.utf8_lpad(pc.replace_substring(pc.fill_null(part, ""), ",", "."), 1, "0").cast("float64")
+        for part in clock
+    )
+    half = pc.fill_null(half, "")
+    hours = np.where(matches(half, ""), hours, np.mod(hours, 12) + 12 * matches(half, "p"))
+    days = pc.binary_join_element_wise(before, after, pa.scalar("00:00", text.type))
+    return pc.coalesce(days, text), 3600 * hours + 60 * np.asarray(minutes) + np.asarray(rest)
+
+
+def _month_first(
+    days: pa.ChunkedArray, order: str | None, table: Table, role: str
+) -> pa.ChunkedArray:
+    """Dates such as 31/01/2024 in dateutil's order, if only one order fits them all."""
+    if not (short := matches(days, SHORT_DATE.format(r"\d\d?", r"\d\d?", YEAR))).any():
+        return days
+    misfits = {o: short & ~matches(days, ORDERS[o][0]) for o in ([order] if order else ORDERS)}
+    if not (fitting := [name for name, misfit in misfits.items() if not misfit.any()]):
         name = min(misfits, key=lambda name: misfits[name].sum())
         raise table.refusal(role, misfits[name], f"is not a date in the order {name}. {CURE}")
     if len(fitting) > 1:
@@ -97,17 +121,25 @@ def _month_first(table: Table, role: str, order: str | None) -> pa.ChunkedArray:
             role, short, f"has no clear order of day and month. Say which with {choices}."
         )
     pattern, month_first = ORDERS[fitting[0]]
-    return pc.utf8_rtrim_whitespace(pc.replace_substring_regex(text, f"^{pattern}$", month_first))
+    return pc.replace_substring_regex(days, f"^{pattern}$", month_first)
 
 
-def _parsed(dates: pa.ChunkedArray) -> np.ndarray:
-    """Each date in the form of the first, or failing that, and slowly, in a form of its own."""
-    import pandas as pd
+def _midnight(day: str) -> float:
+    """NaN for anything but a date with a year, and infinity for one in an unknown zone."""
 
-    text, values = dates.to_pandas(), np.full(len(dates), np.nan)
-    with warnings.catch_warnings(action="ignore"):
-        for form in (None, "ISO8601", "mixed"):
-            left = np.isnan(values)
-            found = pd.to_datetime(text[left], format=form, errors="coerce", utc=True)
-            values[left] = (found - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    return values
+    def offset(name: str | None, ahead: int | None) -> int:
+        return ahead if ahead is not None else 3600 * ZONES[name] if name else 0
+
+    # dateutil reads GMT+2 as POSIX does, as two hours behind. A name after an offset adds nothing.
+    day = re.sub(r"(?:GMT|UTC)? ?(?<=[ 0TC])([-+]\d[\d:]*)(?: \(.*\)| [A-Z]{3,5})?$", r"\1", day)
+    try:
+        moment = parse(day, default=datetime(1, 1, 1, tzinfo=UTC), tzinfos=offset)
+    except KeyError:
+        return np.inf
+    except (ValueError, OverflowError):
+        return np.nan
+    return (
+        moment.timestamp()
+        if moment.year > 1 and not re.fullmatch(r"\d{,3}|\d{5,7}", day)
+        else np.nan
+    )

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from io import BytesIO
-from itertools import islice
 from zipfile import ZipFile, is_zipfile
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineSheet, CalamineWorkbook
 
 from siftrec.common import memory
-from siftrec.common.errors import SiftrecError, unknown
+from siftrec.common.errors import NoRowsError, SiftrecError, unknown
 from siftrec.data.options import FileOptions
 from siftrec.data.tables.columns import Column
-from siftrec.data.tables.grid import SAMPLE_ROWS, Grid, Row, named_header
-from siftrec.data.tables.table import Table
+from siftrec.data.tables.header import find_table, named_header, without_comments
+from siftrec.data.tables.sheet import SAMPLE_ROWS, Row, Sheet
 from siftrec.data.wording import listed, quoted
 
 # The memory that reading takes, for each byte of unpacked XML and for each cell, even if empty.
@@ -24,22 +26,22 @@ LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 def read_workbook(
     data: bytes, source: str, wanted: Sequence[Column], options: FileOptions
-) -> Table:
+) -> Sheet:
     memory.require(_memory_needed(data), f"Reading every used row and column of {source}")
-    try:
-        book = CalamineWorkbook.from_filelike(BytesIO(data))
-        if options.sheet and options.sheet not in book.sheet_names:
-            raise unknown("sheet", options.sheet, book.sheet_names)
-        names = [options.sheet] if options.sheet else book.sheet_names
-        sheets = {
-            name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names
-        }
-    except CalamineError as error:
-        raise SiftrecError(f"{source} is not a readable workbook ({error}).") from None
-    name = _choose(sheets, source, wanted)
-    grid = Grid.of(sheets[name][:SAMPLE_ROWS], wanted, options.header, source, "row")
-    table = grid.table([grid.batch(islice(enumerate(sheets[name], 1), grid.start, None))])
-    return table.noting(f"Read the sheet {quoted(name)}.") if len(book.sheet_names) > 1 else table
+    book = CalamineWorkbook.from_filelike(BytesIO(data))
+    if options.sheet and options.sheet not in book.sheet_names:
+        raise unknown("sheet", options.sheet, book.sheet_names)
+    names = [options.sheet] if options.sheet else book.sheet_names
+    sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
+    rows = sheets[name := _choose(sheets, source, wanted)]
+    sheet, start = find_table(rows[:SAMPLE_ROWS], wanted, options, source, "row")
+    cells = pa.table({str(place): cells for place, cells in enumerate(zip(*rows, strict=True))})
+    batch = (
+        without_comments(cells[start:], len(sheet.sample)).column,
+        np.arange(start, len(rows)) + 1,
+    )
+    notes = (f"Read the sheet {quoted(name)}.",) if len(book.sheet_names) > 1 else ()
+    return replace(sheet, batches=[batch], notes=sheet.notes + notes)
 
 
 def _memory_needed(data: bytes) -> int:
@@ -61,7 +63,7 @@ def _choose(sheets: dict[str, list[Row]], source: str, wanted: Sequence[Column])
     filled = [name for name, rows in sheets.items() if rows]
     named = [n for n in filled if named_header(sheets[n][:SAMPLE_ROWS], wanted) is not None]
     if not filled:
-        raise SiftrecError(f"{source} has no rows.")
+        raise NoRowsError(source)
     if len(candidates := named or filled) > 1:
         raise SiftrecError(f"{source} has the sheets {listed(candidates)}. Choose with --sheet.")
     return candidates[0]
@@ -80,5 +82,7 @@ def _rows(sheet: CalamineSheet) -> list[Row]:
 
 
 def _text(cell: object) -> str:
-    """Spreadsheets store every number as a float, so the id 17 arrives as 17.0."""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    """Spreadsheets store every number as a float, and keep 15 of its digits."""
+    if not (isinstance(cell, int | float) and cell % 1 == 0) or isinstance(cell, bool):
+        return str(cell)
+    return f"{cell:.16e}" if abs(cell) >= 1e15 else str(int(cell))

@@ -40,7 +40,7 @@ def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: A
     with on_one_thread():
         scores = model.ranker()(torch.tensor([who]))[0].numpy()
     order = np.argsort(-scores, kind="stable")
-    order = order[~np.isin(order, model.history.matrix[[who]].indices)]
+    order = order[~np.isin(order, [*saved.masked.matrix[[who]].indices, *saved.unwanted])]
     places = [int(np.flatnonzero(order == number)[0]) for number in asked]
     kind = ByQuality if versus is None and places[0] < k else ByAttention
     if versus is None:  # The rival is just outside the list, or else last in it.
@@ -147,7 +147,13 @@ def _id(known: IdMap, number: int) -> Any:
 
 
 def _unseen(saved: Saved, user: int, item: Any) -> int:
-    if saved.model.history.matrix[user, number := _number(saved.items, item, ITEM)]:
+    number = _number(saved.items, item, ITEM)
+    if saved.negatives.matrix[user, number] or number in saved.unwanted:
+        raise SiftrecError(
+            f"Item {quoted(item)} has negative events, so it is never recommended to user "
+            f"{quoted(saved.users.ids[user])}. `siftrec recommend` lists those that are."
+        )
+    if saved.masked.matrix[user, number]:
         raise SiftrecError(
             f"User {quoted(saved.users.ids[user])} already has item {quoted(item)}, so it is "
             "never recommended to them. `siftrec recommend` lists those that are."

@@ -15,6 +15,7 @@ _datasets: "WeakKeyDictionary[Split, dict[Protocol, Dataset]]" = WeakKeyDictiona
 
 class Dataset:
     def __init__(self, split: Split, protocol: Protocol) -> None:
+        split.check_testable()
         self.parts = split.under(protocol)
         Validation.of(self.parts)  # If it has nothing to rank, say so once and not for each run.
         self.findings = audit(split, protocol)

@@ -7,7 +7,7 @@ import numpy as np
 from siftrec.common.errors import SiftrecError
 from siftrec.common.randomness import stream
 from siftrec.core.sampling import unseen_items
-from siftrec.data.interactions import Interactions
+from siftrec.data.interactions import Interactions, Stance
 from siftrec.data.mentions import cells
 from siftrec.data.split import Split
 
@@ -19,7 +19,7 @@ def with_noise(split: Split, rate: float, highest: float) -> Split:
     all are hidden from test lists, so every rate has the same targets and candidates.
     """
     n_items = split.under("strict").train.n_items
-    taken = split.train.union(split.valid).union(split.test)
+    taken = split.everything().only_pairs()
     taken = taken.take(taken.items < n_items)
     noisy, pools = [], []
     for name, part in (("train", split.train), ("valid", split.valid)):
@@ -52,6 +52,7 @@ def _false_rows(like: Interactions, taken: Interactions, rng: np.random.Generato
         items=unseen_items(like.users, taken, rng),
         signal=None if like.signal is None else np.full_like(like.signal, np.nan),
         clean=np.zeros(len(like), bool),
+        stances=None if like.stances is None else np.full_like(like.stances, Stance.CHOSEN),
         texts=None if like.texts is None else cells([""] * len(like)),
         mentions=None if like.mentions is None else cells([()] * len(like)),
     )

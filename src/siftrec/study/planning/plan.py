@@ -7,6 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from siftrec.common import memory
+from siftrec.common.text import without_passwords
 from siftrec.core.component import Spec
 from siftrec.core.method import ERM
 from siftrec.data.options import DataOptions
@@ -40,11 +41,18 @@ def origin_of(source: Any, reading: DataOptions) -> dict[str, Any]:
     """As the manifest keeps it."""
 
     def plain(value: Any) -> str | int | None:
-        value = fspath(value) if isinstance(value, PathLike) else value
-        return value if isinstance(value, str | int) else None
+        match value:
+            case str() | PathLike():
+                return without_passwords(fspath(value))
+            case tuple() if value:
+                return ",".join(moment.isoformat() for moment in value)
+            case dict():
+                return ",".join(f"{name}={weight:g}" for name, weight in value.items())
+        return value if isinstance(value, int) else None
 
     given = {name: value for name, value in reading if name in reading.model_fields_set}
-    return {n: plain(value) for n, value in ({"data": source} | given).items() if value is not None}
+    origin = {name: plain(value) for name, value in given.items() if value is not None}
+    return {"data": plain(source) if isinstance(source, str | PathLike) else None} | origin
 
 
 class Plan:

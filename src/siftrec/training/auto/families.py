@@ -3,6 +3,8 @@
 from math import ceil
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from siftrec.core.component import Spec
 from siftrec.core.method import ERM, Method
 from siftrec.core.model import Solved
@@ -11,6 +13,7 @@ from siftrec.models.bpr import BPR
 from siftrec.models.ease import EASE
 from siftrec.models.itemknn import ItemKNN
 from siftrec.models.profiles import Profiles
+from siftrec.models.repeat import Repeat
 from siftrec.models.svd import SVD
 from siftrec.models.weighting import has_signal
 from siftrec.training.recipe import Recipe
@@ -21,11 +24,16 @@ WEIGHTING: Ladders = {
     "focus": (0, 0.5, 1, 2),
     "signal_power": (0, 0.5, 1, 2),
     "half_life": (None, 1, 0.3, 0.1, 0.03),
+    "repeat_power": (0, 0.25, 0.5, 1),
 }
 """A family starts from the values that were best in those before it."""
-POPULAR: Ladders = {"signal_power": WEIGHTING["signal_power"]}
+BY_TYPE: Ladders = {"event_weights": (1 / 16, 1 / 4, 1 / 2, 1, 2, 4, 16)}
+"""It stands for a ladder for each event type but the commonest. Only cheap models climb these."""
+MOST_TYPES = 6
+POPULAR: Ladders = {name: WEIGHTING[name] for name in ("signal_power", "repeat_power")}
+POPULAR |= BY_TYPE | {"anonymous": (0, 0.1, 0.3, 1)}
 RECENT: Ladders = {"half_life": (1, 0.3, 0.1, 0.03, 0.01, 0.003)} | POPULAR
-BY_TIME = ("focus", "half_life", "proximity")
+BY_TIME = ("focus", "half_life", "proximity", "days")
 FEWEST_EPOCHS, MOST_EPOCHS, EVALUATIONS = 15, 80, 10
 
 
@@ -36,11 +44,23 @@ class Family(NamedTuple):
     ladders: Ladders
 
 
+REPEAT = Family(
+    Repeat,
+    0.25,
+    {
+        "days": (0.1, 0.3, 1, 3, 10, 30, 90, 270, 1000),
+        "trend": (0, 0.15, 0.3, 0.5, 0.75, 1),
+        "count_power": (0.25, 0.5, 0.75, 1),
+        "signal_power": WEIGHTING["signal_power"],
+    }
+    | BY_TYPE,
+)
 FAMILIES = (
     Family(
         ItemKNN,
         0.4,
         WEIGHTING
+        | BY_TYPE
         | {
             "proximity": (0, 0.5, 1, 2),
             "neighbours": (10, 30, 100, 300, 1000),
@@ -65,8 +85,36 @@ FAMILIES = (
 
 
 def usable(ladders: Ladders, train: Interactions) -> Ladders:
-    lacking = BY_TIME * (train.times is None) + ("signal_power",) * (not has_signal(train))
-    return {name: ladder for name, ladder in ladders.items() if name not in lacking}
+    """The ladders whose options can matter on these rows. `--weights` leaves none to learn."""
+    is_weighted = train.weights is not None
+    applies = dict.fromkeys(BY_TIME, train.times is not None) | {
+        "signal_power": has_signal(train) and "weights" not in train.by_rating,
+        "repeat_power": train.counts is not None and not is_weighted,
+        "anonymous": train.anonymous is not None,
+        "event_weights": False,
+    }
+    kept = {name: ladder for name, ladder in ladders.items() if applies.get(name, True)}
+    if "event_weights" in ladders and train.types is not None and not is_weighted:
+        rows = {
+            n: np.count_nonzero(train.types & 1 << bit) for bit, n in enumerate(train.type_names)
+        }
+        names = sorted(filter(rows.get, rows), key=lambda name: (-rows[name], name))[1:MOST_TYPES]
+        kept = {f"event_weights.{name}": ladders["event_weights"] for name in names} | kept
+    return kept
+
+
+def value_on(ladder: str, recipe: Recipe) -> Any:
+    option, _, event_type = ladder.partition(".")
+    value = getattr(recipe.model.config, option)
+    return (value or {}).get(event_type, 1) if event_type else value
+
+
+def moved(recipe: Recipe, ladder: str, value: Any) -> Recipe:
+    option, _, event_type = ladder.partition(".")
+    if event_type:
+        weights = (getattr(recipe.model.config, option) or {}) | {event_type: value}
+        value = {name: weight for name, weight in sorted(weights.items()) if weight != 1} or None
+    return Recipe(recipe.model.changed(**{option: value}), recipe.method)
 
 
 def solved(model: type[Solved], **options: Any) -> Recipe:

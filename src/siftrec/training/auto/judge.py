@@ -39,8 +39,9 @@ class Scores(NamedTuple):
 class Judge:
     """Its targets are the clean rows of at most `most_users`."""
 
-    def __init__(self, rows: Interactions, train: Interactions, most_users: int) -> None:
-        gains, holdout = by_signal(rows, GAIN_POWER), Holdout(rows, train, None)
+    def __init__(self, rows: Interactions, masked: Interactions, most_users: int) -> None:
+        gains, holdout = by_signal(rows, GAIN_POWER), Holdout(rows, masked, None)
+        gains = gains if rows.weights is None else gains * rows.weights
         if rows.clean is None or rows.clean.any():
             holdout = holdout.only_clean()
         self.holdout = holdout.sample(most_users)

@@ -46,7 +46,8 @@ class PopularLists:
         train, rows = self.trials.validation.train, self.trials.validation.rows
         newcomers = rows.take(~has_history(rows.users, train))
         if np.count_nonzero(newcomers.user_counts) >= FEWEST_NEWCOMERS:
-            judge = Judge(newcomers, train, costs.users_within(self.trials.budget, train))
+            masked = self.trials.validation.holdout.seen
+            judge = Judge(newcomers, masked, costs.users_within(self.trials.budget, train))
             plain = self.trials.attempt(plain.recipe, judge, inf, plain) or plain
             best = self.best(judge, plain)
         is_safe = best.scores.plain.mean() >= plain.scores.plain.mean()

@@ -17,8 +17,9 @@ from siftrec.models.itemknn import ItemKNN
 from siftrec.models.popularity import Popularity
 from siftrec.models.profiles import Profiles
 from siftrec.models.recent import Recent
+from siftrec.models.repeat import Repeat
 from siftrec.training.auto import costs, families
-from siftrec.training.auto.blend import Blend, with_newcomers
+from siftrec.training.auto.blend import Blend, Member, with_newcomers
 from siftrec.training.auto.families import FEWEST_EPOCHS, MOST_EPOCHS, Family, solved, usable
 from siftrec.training.auto.judge import CHOICE_ALPHA, Judge
 from siftrec.training.auto.mixing import Part, mixed, ranker_of
@@ -55,15 +56,24 @@ def search(
         found = Search(config, validation, seed, progress).run()
     if not config.refit:
         return found
-    return replace(found, blend=refitted(found.blend.config, validation.train, validation.rows))
+    chosen = found.blend.config
+    rows = merged(validation.train, validation.rows, validation.aside, periods=chosen.periods)
+    return replace(found, blend=solved_blend(chosen, rows.positives()))
 
 
-def refitted(config: Blend.Config, *parts: Interactions) -> Blend:
-    """The same blend, trained on all these parts of a split."""
+def solved_blend(config: Blend.Config, rows: Interactions) -> Blend:
     with isolated():
-        blend = Blend(config, merged(*parts, periods=config.periods))
+        blend = Blend(config, rows)
         blend.solve()
     return blend.eval()
+
+
+def unsearched(config: Auto.Config, repeats: bool) -> Blend.Config:
+    """For a log with nothing to validate on: neighbours, which need no tuning to be sensible."""
+    neighbours, popular = Member.of(solved(ItemKNN)), Member.of(solved(Popularity))
+    members = (neighbours, Member.of(solved(Repeat))) if repeats else (neighbours,)
+    known = {"newcomers": popular, "yardstick": neighbours, "periods": False, "seed": 0}
+    return Blend.Config.parse(config.model_dump() | known | {"members": members})
 
 
 class Search:
@@ -77,7 +87,7 @@ class Search:
         self.budget = config.budget or costs.default_budget(train)
         self.trials = Trials(self.validation, self.budget, seed, progress)
         known = rows.take(has_history(rows.users, train))
-        self.judge = Judge(known or rows, train, costs.users_within(self.budget, train))
+        self.judge = Judge(known or rows, holdout.seen, costs.users_within(self.budget, train))
         self.has_periods = bool(config.refit) and train.times is None and not validation.is_random
 
     def run(self) -> Found:
@@ -115,13 +125,14 @@ class Search:
 
     def best_of_families(self, yardsticks: dict[type, Tried]) -> list[Tried]:
         found: list[Tried] = []
+        own = self.best_in(families.REPEAT, None, None) if self.validation.repeats else None
         for family in families.FAMILIES:
             is_too_large = self.train.n_items > family.model.practical_items
             if is_too_large or (family.model is Profiles and not self.can_read_reviews()):
                 continue
             leader = best_of(*found) if found else None
             found += filter(None, [self.best_in(family, yardsticks.get(family.model), leader)])
-        return found
+        return [*found, own] if own else found
 
     def can_read_reviews(self) -> bool:
         if self.train.texts is None and self.train.mentions is None:
@@ -138,7 +149,7 @@ class Search:
         def attempt(recipe: Recipe, like: Tried | None) -> Tried | None:
             return self.trials.attempt(recipe, self.judge, limit, like)
 
-        shared = ladders.keys() & families.WEIGHTING
+        shared = ladders.keys() & families.WEIGHTING | families.BY_TYPE.keys()
         known = leader.recipe.model.config.model_dump(include=shared) if leader else {}
         start = solved(family.model, **known)
         is_new = not plain or start.model.config.model_dump() != plain.member.options
@@ -155,7 +166,7 @@ class Search:
         cost = costs.solving(families.learned(ERM, MOST_EPOCHS).model, self.train) / MOST_EPOCHS
         epochs = min(max(int(0.9 * share / cost), FEWEST_EPOCHS), MOST_EPOCHS)
         by_signal = leader.member.options["signal_power"] and self.train.signal is not None
-        for method in (Weighted if by_signal else ERM, RCE):
+        for method in (Weighted if by_signal or self.train.weights is not None else ERM, RCE):
             recipe = families.learned(method, epochs)
             if tried := self.trials.attempt(recipe, self.judge, self.budget):
                 yield tried
@@ -177,5 +188,5 @@ class Search:
 
 
 def _readable(rows: Interactions, config: Auto.Config) -> Interactions:
-    rows = rows if config.signal else replace(rows, signal=None, clean=None)
+    rows = rows if config.signal else replace(rows, signal=None, clean=None, types=None)
     return rows if config.reviews else rows.without_reviews()

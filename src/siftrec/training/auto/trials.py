@@ -11,7 +11,7 @@ from siftrec.data.interactions import Indices
 from siftrec.evaluation.ranking import Ranker
 from siftrec.training.auto import costs
 from siftrec.training.auto.blend import Member
-from siftrec.training.auto.families import Ladders
+from siftrec.training.auto.families import Ladders, moved, value_on
 from siftrec.training.auto.judge import STEP_ALPHA, Judge, Scores
 from siftrec.training.loop import Progress, train
 from siftrec.training.options import TrainingOptions
@@ -37,6 +37,7 @@ class Tried(NamedTuple):
         if lengths:
             return f"{model.name} with {self.member.method}, epoch {sum(lengths):g}"
         changed = model.config.model_dump(exclude_defaults=True)
+        changed |= changed.pop("event_weights", {})
         values = ", ".join(f"{name}={value:g}" for name, value in changed.items())
         return f"{model.name} ({values})" if values else model.name
 
@@ -128,9 +129,9 @@ def climbed(best: Tried, ladders: Ladders, attempt: Attempt) -> Tried:
     seen = {best.recipe.model.config.model_dump_json()}
     for name, ladder in [*ladders.items()] * PASSES:
         for direction in (1, -1):
-            place = ladder.index(getattr(best.recipe.model.config, name))
+            place = ladder.index(value_on(name, best.recipe))
             for value in ladder[place::direction][1:]:
-                recipe = Recipe(best.recipe.model.changed(**{name: value}), best.recipe.method)
+                recipe = moved(best.recipe, name, value)
                 if (options := recipe.model.config.model_dump_json()) in seen:
                     break
                 seen.add(options)

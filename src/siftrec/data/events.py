@@ -1,0 +1,228 @@
+"""The log as it happened: for each event a user, an item, and any time, type, value and review."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from siftrec.data import roles
+from siftrec.data.condition import Test, tested
+from siftrec.data.interactions import Mask
+from siftrec.data.joining import read_log
+from siftrec.data.numbering import Coded
+from siftrec.data.options import DataOptions
+from siftrec.data.placeholders import with_ids
+from siftrec.data.tables.columns import Column, plain
+from siftrec.data.tables.ids import id_cells
+from siftrec.data.tables.numbers import holds_numbers, numbers
+from siftrec.data.tables.prose import prose
+from siftrec.data.tables.table import Table
+from siftrec.data.tables.times import seconds
+from siftrec.data.wording import counted, listed, quoted
+
+FIRST_REAL_TIME = 1e8  # in 1973
+MOST_TYPES = 200
+MARKS = {
+    "quantity": (r"[-−]\d.*|\(\d.*\)", "< 0"),
+    "clicked": (r"0(\.0*)?|false|f|no|n", "== 0"),
+    "rejected": (r"1(\.0*)?|true|t|yes|y", "== 1"),
+}
+"""For each of `roles.MARKS`, the cells that make an event negative, and that as a condition."""
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """In the source's order, with repeats and negative events, under the source's ids."""
+
+    users: Coded
+    items: Coded
+    is_anonymous: Mask
+    times: np.ndarray | None
+    types: Coded | None
+    signal: np.ndarray | None
+    ratings: np.ndarray | None
+    """Ratings that are not the signal."""
+    marks: dict[str, Mask]
+    """By role, the events that a column such as the quantity marks as negative."""
+    clean: Mask | None
+    negative: Mask | None
+    """The events that a condition given to `--negative` names."""
+    texts: np.ndarray | None
+    names: dict[str, str]
+    """Each role's column, as a condition would name it."""
+    notes: tuple[str, ...]
+
+
+def read_events(parts: Sequence[Sequence[Any]], options: DataOptions) -> list[Events]:
+    """The events of each part. Conditions are judged on all together, as one may lack a column."""
+    clean, negative = (
+        Test(f"--{name}", text, options.decimal) if text not in (None, *words) else None
+        for name, text, words in (
+            ("clean", options.clean, ()),
+            ("negative", options.negative, ("auto", "none")),
+        )
+    )
+    wanted = _wanted(options, [test for test in (clean, negative) if test])
+    read = (read_log(p, wanted + _text(options, n > 0), options) for n, p in enumerate(parts))
+    tables, anonymous = zip(*(with_ids(table, options) for table in read), strict=True)
+    cleans, negatives = (t.passes(tables) if t else [None] * len(tables) for t in (clean, negative))
+    if clean:
+        tables = tuple(t.noting(_clean_note(m, clean)) for t, m in zip(tables, cleans, strict=True))
+    return [
+        _events(*columns, options, is_whole_log=len(tables) == 1)
+        for columns in zip(tables, anonymous, cleans, negatives, strict=True)
+    ]
+
+
+def _wanted(options: DataOptions, tests: list[Test]) -> list[Column]:
+    named = {name: test.option for test in tests[::-1] for name in test.columns[::-1]}
+    named = {name: option for name, option in reversed(named.items()) if plain(name) != "signal"}
+    signal = roles.chosen(roles.SIGNAL, options.signal_col)
+    for name, option in named.items():
+        is_usual = roles.SIGNAL.knows(name) and not roles.EVENT.knows(name)
+        if is_usual and option == "--clean" and not (options.signal_col or signal.chosen):
+            signal = replace(signal, chosen=name, option=option)
+    return [
+        roles.chosen(roles.USER, options.user_col),
+        roles.chosen(roles.ITEM, options.item_col),
+        signal,
+        roles.chosen(roles.TIME, options.time_col),
+        roles.chosen(replace(roles.EVENT, is_spare=not options.event_col), options.event_col),
+        *([roles.RATING] if signal.usual else []),
+        *roles.MARKS,
+        *(Column(tested(name), chosen=name, option=option) for name, option in named.items()),
+    ]
+
+
+def _text(options: DataOptions, is_held_out: bool) -> list[Column]:
+    """Only training rows need the column that was asked for."""
+    text = replace(roles.TEXT, is_spare=is_held_out or not options.text_col)
+    return [roles.chosen(text, options.text_col)]
+
+
+def _clean_note(mask: Mask | None, clean: Test) -> str:
+    if mask is None:
+        return "There is no column for --clean to test, so no row is marked as noisy."
+    return f"{mask.sum():,} of {counted(len(mask), 'row')} pass {quoted(clean.text)}."
+
+
+def _events(
+    table: Table,
+    is_anonymous: Mask,
+    clean: Mask | None,
+    negative: Mask | None,
+    options: DataOptions,
+    is_whole_log: bool,
+) -> Events:
+    notes: list[str] = []
+    table = _with_type(table, options)
+    found: dict[str, Any] = {
+        "signal": _values(table, "signal", options, notes),
+        "rating": _values(table, "rating", options, notes),
+        "event": _types(table),
+        "time": _times(table, options, notes, is_whole_log),
+        "text": prose(table, "text") if "text" in table.columns else None,
+    }
+    marks = {role: table.matching(role, MARKS[role][0]) for role in MARKS if role in table.columns}
+    if found["text"] is None and "text" in table.columns:
+        notes.append(f"There is no review text in {table.label('text')}. Check --text-col.")
+    used = ["user", "item", *(role for role in found if found[role] is not None)]
+    columns = ", ".join(f"{role} from {table.label(role)}" for role in used)
+    read = {name for role, name in table.names.items() if role in used or role not in found}
+    if unused := [
+        n for n in dict.fromkeys([*table.unused, *table.names.values()]) if n not in read
+    ]:
+        notes.insert(
+            0, f"Did not use {'the columns' if unused[1:] else 'the column'} {listed(unused)}."
+        )
+    return Events(
+        *(_ids(table, role) for role in ("user", "item")),  # type: ignore[arg-type]
+        is_anonymous=is_anonymous,
+        times=found["time"],
+        types=found["event"],
+        signal=found["signal"],
+        ratings=found["rating"],
+        marks=marks,
+        clean=clean,
+        negative=negative,
+        texts=found["text"],
+        names={role: name if table.has_header else role for role, name in table.names.items()},
+        notes=(f"Read {counted(len(table), 'row')}: {columns}.", *table.notes, *notes),
+    )
+
+
+def _ids(table: Table, role: str) -> Coded:
+    distinct, places = table.distinct(role)
+    return Coded(id_cells(distinct, role), places)
+
+
+def _with_type(table: Table, options: DataOptions) -> Table:
+    """A signal of words, or of the events' codes, is their type."""
+    if "signal" not in table.columns or "event" in table.columns or options.event_col:
+        return table
+    name = table.names["signal"]
+    if holds_numbers(table, "signal") and not roles.EVENT.knows(name):
+        return table
+    columns = table.columns | {"event": table.columns["signal"]}
+    return replace(table, columns=columns, names=table.names | {"event": name})
+
+
+def _types(table: Table) -> Coded | None:
+    if "event" not in table.columns:
+        return None
+    distinct, places = table.distinct("event")
+    return (
+        Coded(distinct.text("event"), places.astype(np.uint8))
+        if len(distinct) <= MOST_TYPES
+        else None
+    )
+
+
+def _values(table: Table, role: str, options: DataOptions, notes: list[str]) -> np.ndarray | None:
+    if role not in table.columns or not holds_numbers(table, role):
+        return None
+    distinct, places = table.distinct(role)
+    values = numbers(distinct, role, options.decimal).astype(np.float32)[places]
+    if missing := int(np.isnan(values).sum()):
+        notes.append(f"Kept {counted(missing, 'row')} with no {role}.")
+    return None if missing == len(table) else values
+
+
+def _times(
+    table: Table, options: DataOptions, notes: list[str], is_whole_log: bool
+) -> np.ndarray | None:
+    if "time" not in table.columns:
+        return None
+    times = seconds(table, "time", options)
+    if (missing := int(np.isnan(times).sum())) == len(table):
+        notes.append("The time column is empty, so there are no times.")
+        return None
+    first, last = np.nanmin(times), np.nanmax(times)
+    is_asked_for = options.time_col or options.split_at or options.split not in (None, "random")
+    if not is_asked_for:
+        is_constant = first == last and is_whole_log and not missing
+        if is_constant or (last < FIRST_REAL_TIME and _could_be_durations(table, times)):
+            holds = "one time for every row" if is_constant else "small numbers, as durations do"
+            notes.append(
+                f"There are no times, as {table.label('time')} holds {holds}. If the events' "
+                "times are there or elsewhere, name their column with --time-col."
+            )
+            return None
+    start, end = (np.datetime64(int(time), "s") for time in (first, last))
+    notes.append(f"Times run from {start} to {end}, UTC.")
+    if missing:
+        notes.append(f"Gave the earliest time to {counted(missing, 'row')} with none.")
+    return times
+
+
+def _could_be_durations(table: Table, times: np.ndarray) -> bool:
+    """Small numbers are times if their name says so, or if they count up as each user goes on."""
+    if not holds_numbers(table, "time") or plain(table.names["time"]) not in ("time", "4"):
+        return False
+    users = table.distinct("user")[1]
+    if not (times % 1).any() and np.ptp(times) < np.bincount(users).max():
+        return False  # They are places in a user's history.
+    order = np.argsort(users, kind="stable")
+    steps = np.diff(times[order])[np.diff(users[order]) == 0]
+    return min(np.sum(steps < 0), np.sum(steps > 0)) > 0.05 * len(steps)

@@ -1,0 +1,66 @@
+"""Tables with a row for each user and a column for each item."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from siftrec.common.errors import SiftrecError
+from siftrec.data.tables.columns import Column
+from siftrec.data.tables.numbers import MISSING, NUMBER
+from siftrec.data.tables.sheet import Batch, Row, Sheet
+from siftrec.data.tables.table import as_text, matches
+
+# Jester writes 99 for a joke that was not rated.
+NO_EVENT = rf"{MISSING}|(0|99)([.,]0*)?|false"
+VALUE = re.compile(f"{NO_EVENT}|{NUMBER}|true|x", re.IGNORECASE)
+FEWEST_COLUMNS, MOST_LEVELS = 5, 12
+
+
+def refuse_matrix(sheet: Sheet) -> None:
+    """Raise if every column but the first holds values, and the second cannot be ids."""
+    columns = sheet.sample[1:]
+    if len(columns) + 1 < FEWEST_COLUMNS or not all(VALUE.fullmatch(c) for s in columns for c in s):
+        return
+    has_fractions = any(re.search(r"[.,]0*[1-9]", cell) for cell in columns[0])
+    is_sparse = 2 * sum(cell in ("", "0") for cell in columns[0]) > len(columns[0]) > MOST_LEVELS
+    levels = {cell for column in columns for cell in column}
+    if has_fractions or is_sparse or len(levels) <= min(MOST_LEVELS, len(columns[0])):
+        raise SiftrecError(
+            f"{sheet.source} looks like a matrix, with a column for each item. Pass --layout wide "
+            "to read it so, or --layout rows if each row is one event."
+        )
+
+
+def melted(sheet: Sheet, user: Column) -> Sheet:
+    """A row for each filled cell. Where no column holds the users, each line is one."""
+    names, header = sheet.names, ["user", "item", "signal"]
+    found = replace(user, required=False).find(names, sheet.source)
+    first, *others = sheet.sample
+    is_apart = found is None and _stands_apart(first, others)
+    owner = 0 if is_apart and len(set(first)) == len(first) else found
+    items = [place for place in range(is_apart, len(names)) if place != owner]
+
+    def batches() -> Iterator[Batch]:
+        for cells, lines in sheet.batches:
+            users = pa.array(lines) if owner is None else cells(owner)
+            for place in items:
+                rows = np.flatnonzero(~matches(values := as_text(cells(place)), NO_EVENT))
+                columns = [users.take(rows), pa.repeat(names[place], len(rows)), values.take(rows)]
+                yield pa.table(columns, header).column, lines[rows]
+
+    users = f"the {sheet.unit}s' numbers" if owner is None else f"column {owner + 1}"
+    note = (
+        f"Read a matrix: users from {users}, and items from {len(items):,} columns. A cell that is "
+        "empty, 0 or 99 is no event."
+    )
+    notes = (*sheet.notes, note)
+    return replace(sheet, header=header, sample=[[], [], []], batches=batches(), notes=notes)
+
+
+def _stands_apart(first: Row, others: list[Row]) -> bool:
+    """Whether the first column is unlike the items' columns, as ids and row totals are."""
+    values = {cell for column in others for cell in column}
+    return len(set(first)) == len(first) or 2 * sum(cell in values for cell in first) < len(first)

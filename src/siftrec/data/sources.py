@@ -1,0 +1,166 @@
+"""Where a log lives: files, globs, folders, standard input, a database or the catalogue."""
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from siftrec.common.errors import SiftrecError
+from siftrec.common.files import Access
+from siftrec.data import limits
+from siftrec.data.catalogue import DATASETS, fetch
+from siftrec.data.database import Query, is_url
+from siftrec.data.wording import listed
+
+PART_WORDS = {
+    "train": "train",
+    "valid": r"valid|(?<![a-z])(val|dev)(?![a-z])",
+    "test": "(?<!la)test",
+}
+# Hidden files, Office's locks, Spark's markers, notes, and models saved beside the log.
+NOT_DATA = re.compile(r"[.~_].*|(readme|licen[cs]e).*|.*\.(md|crc|siftrec)|thumbs\.db", re.I)
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    name: str
+    """For messages."""
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    parts: dict[str, list[Any]]
+    """The files, queries or frames of the `log`, or of each part of a ready-made split."""
+    files: tuple[Path, ...] = ()
+    access: Access = Access()
+    is_published: bool = False
+
+
+@contextmanager
+def located(data: Any, query: str | None) -> Iterator[Source]:
+    given = list(data) if isinstance(data, list | tuple) and data else [data]
+    if not any(isinstance(one, str | os.PathLike) for one in given):
+        given = given if all(hasattr(one, "columns") for one in given) else [data]
+    if bool(query) != any(map(is_url, given)):
+        raise SiftrecError(
+            "A database needs both its URL as DATA and a --query, as in: postgresql://HOST/NAME "
+            '--query "SELECT * FROM events".'
+        )
+    with ExitStack() as stack:
+        sources = [_source(one, query, stack) for one in given]
+        if not sources[1:]:
+            yield sources[0]
+            return
+        if split := next((source for source in sources if "log" not in source.parts), None):
+            raise SiftrecError(f"{split.name} is a ready-made split. Give it alone.")
+        logs = [log for source in sources for log in source.parts["log"]]
+        # A file that is named twice is read once.
+        logs = [*{g.path.resolve() if isinstance(g, File) else id(g): g for g in logs}.values()]
+        files = tuple(file for source in sources for file in source.files)
+        name = _name(files) if files else sources[0].name
+        yield Source(name, {"log": logs}, files, Access.shared(s.access for s in sources))
+
+
+def _source(data: Any, query: str | None, stack: ExitStack) -> Source:
+    if not isinstance(data, str | os.PathLike):
+        return Source("data", {"log": [data]})
+    if is_url(data):
+        database = Query(str(data), query or "")
+        return Source(database.name, {"log": [database]}, access=Access.private())
+    path = Path(data).expanduser()
+    exists = data != "" and os.path.exists(path)  # noqa: PTH110 - `Path.exists` raises on a long name.
+    if data == "-" or (exists and path.is_fifo()):
+        stream = sys.stdin.buffer if data == "-" else stack.enter_context(path.open("rb"))
+        copy = _spooled(stream, Path(stack.enter_context(TemporaryDirectory()), "input"))
+        name = "standard input" if data == "-" else str(path)
+        return Source("input", {"log": [File(copy, name)]}, access=Access.private())
+    if exists:
+        return _of_paths([path], _name((path,)))
+    if str(data) in DATASETS:
+        return _of_paths([fetch(str(data))], str(data), is_published=True)
+    if found := tuple(map(Path, sorted(glob.glob(str(path), recursive=True)))):  # noqa: PTH207 - `Path.glob` refuses an absolute pattern.
+        return _of_paths([p for p in found if not NOT_DATA.fullmatch(p.name)], _name(found))
+    nearest = get_close_matches(str(data), DATASETS, n=1, cutoff=0.7)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else "`siftrec list` names the data sets."
+    raise SiftrecError(f"No such file, folder or data set: {data}. {hint}")
+
+
+def _spooled(stream: IO[bytes], path: Path) -> Path:
+    """Formats are told apart by reading the start twice, which a pipe does not allow."""
+    with path.open("wb") as file:
+        while piece := stream.read(1 << 20):
+            file.write(piece)
+            limits.check_stream(file.tell())
+    return path
+
+
+def _of_paths(paths: list[Path], name: str, is_published: bool = False) -> Source:
+    parts = _ready_made(paths[0]) if len(paths) == 1 and paths[0].is_dir() else {}
+    parts = parts or {"log": list(dict.fromkeys(file for path in paths for file in _within(path)))}
+    if not (files := tuple(file for part in parts.values() for file in part)):
+        raise SiftrecError(f"{paths[0] if paths else name} holds no files.")
+    named = {part: [File(path, str(path)) for path in own] for part, own in parts.items()}
+    return Source(name, named, files, Access.shared(map(Access.of, files)), is_published)
+
+
+def _within(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    for entry in _entries(path):
+        if not (entry.is_symlink() and entry.is_dir()):
+            yield from _within(entry)
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(entry for entry in folder.iterdir() if not NOT_DATA.fullmatch(entry.name))
+    except OSError as error:
+        raise SiftrecError(f"Cannot read {folder}: {error.strerror}.") from None
+
+
+def _ready_made(folder: Path) -> dict[str, list[Path]]:
+    """The file of each part, if any is named for training. Validation may have none."""
+    entries = _entries(folder)
+    parts = {
+        part: [e for e in entries if e.is_file() and _part_of(e) == part]
+        or [e for e in entries if _part_of(e) == part]
+        for part in PART_WORDS
+    }
+    if not parts["train"] or (parts["train"][1:] and not parts["test"]):
+        return {}
+    if not parts["test"]:
+        raise SiftrecError(
+            f"{folder} is not a ready-made split: no file in it has 'test' in its name. To split a "
+            f"log, name its files. The folder holds {listed(entry.name for entry in entries)}."
+        )
+    for part, found in parts.items():
+        if len(found) > 1:
+            raise SiftrecError(
+                f"{folder} has several {part} files: {listed(path.name for path in found)}. "
+                "Keep one file, or one folder, for each part."
+            )
+    return {part: [*_within(found[0])] for part, found in parts.items() if found}
+
+
+def _part_of(path: Path) -> str | None:
+    """The part named last, since a data set's own name comes first, as in `contest.train.csv`."""
+    name = path.name.lower()
+    places = {m.start(): part for part, word in PART_WORDS.items() for m in re.finditer(word, name)}
+    return places[max(places)] if places else None
+
+
+def _name(paths: tuple[Path, ...]) -> str:
+    path = Path(os.path.commonpath([path.absolute() for path in paths]))
+    if path.is_dir():
+        return path.resolve().name
+    return Path(path.stem).stem if path.suffix.lower() in (".gz", ".zip") else path.stem
