@@ -182,8 +182,9 @@ def test_stronger_signals_never_buy_a_plain_score_below_the_yardsticks():
 
 
 def test_every_default_is_on_its_ladder():
-    for model, _, ladders in families.FAMILIES:
-        assert all(getattr(model.Config(), name) in ladder for name, ladder in ladders.items())
+    for model, _, ladders in (*families.FAMILIES, families.REPEAT):
+        defaults = model.Config().model_dump() | {"event_weights": 1}
+        assert all(defaults[name] in ladder for name, ladder in ladders.items())
 
 
 @pytest.mark.parametrize("signal", [True, False])

@@ -139,7 +139,7 @@ def test_a_version_1_file_opens(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": "2"}, "from a newer siftrec"),
+        ({"version": "3"}, "from a newer siftrec"),
         ({"model": "future"}, "holds 'future'.* Upgrade"),
         ({"model_options": {"dim": 3}}, "does not fit the installed bpr"),
         ({"model_options": {"dim": 2, "future": 1}}, "does not fit the installed bpr"),

@@ -17,6 +17,6 @@ def aspects(data: Data, out: Out = None, spreadsheet: Spreadsheet = False, **opt
     from siftrec.api.aspects import COLUMNS
     from siftrec.recommend.output import Output
 
-    output, inputs = Output(out, spreadsheet), filter(None, [data, options.get("aspects")])
+    output, inputs = Output(out, spreadsheet), filter(None, [*data, options.get("aspects")])
     output.check(COLUMNS, *(Path(name).expanduser() for name in inputs))
     output.write([siftrec.aspects(data, **options)])

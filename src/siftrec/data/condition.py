@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import reduce
 
 import numpy as np
@@ -36,7 +37,7 @@ class Comparison:
     def comparisons(self) -> Iterator["Comparison"]:
         yield self
 
-    def passes(self, tables: Sequence[Table], test: "Test") -> list[Mask | None]:
+    def passes(self, tables: Sequence[Table], test: "Condition") -> list[Mask | None]:
         """For each table that has the column, which rows pass. A row with no value fails."""
         role = test.role_of(self.column, tables)
         present = [t for t in tables if role in t.columns and not t.is_empty(role).all()]
@@ -68,8 +69,12 @@ class Comparison:
         words = pc.utf8_lower(pa.array(self.values, TEXT))
         known = pa.chunked_array(chunk for text in texts for chunk in text.chunks)
         absent = words.filter(pc.invert(pc.is_in(words, known)))
-        if self.relation in ORDERS or len(absent):
-            is_ordered = self.relation in ORDERS
+        if len(absent) < len(words):  # A list may name what this log happens to lack.
+            values = known[:1000].to_pylist()
+            absent = [
+                word for word in absent.to_pylist() if get_close_matches(word, values, 1, 0.7)
+            ]
+        if (is_ordered := self.relation in ORDERS) or len(absent):
             problem = "holds words, not numbers" if is_ordered else f"never holds {listed(absent)}"
             raise SiftrecError(
                 f"{option} cannot be right: {tables[0].label(role)} {problem}. "
@@ -92,7 +97,7 @@ class Junction:
         for part in self.parts:
             yield from part.comparisons()
 
-    def passes(self, tables: Sequence[Table], test: "Test") -> list[Mask | None]:
+    def passes(self, tables: Sequence[Table], test: "Condition") -> list[Mask | None]:
         """A table is judged by the comparisons whose columns it has."""
         join = operator.and_ if self.word == "and" else operator.or_
         by_table = zip(*(part.passes(tables, test) for part in self.parts), strict=True)
@@ -101,7 +106,7 @@ class Junction:
 
 
 @dataclass(frozen=True)
-class Test:
+class Condition:
     """A condition as an option gives it."""
 
     option: str

@@ -64,7 +64,7 @@ def divide(
         del lots
         homes, strategy = _homes(units, order, strategy, has_test)
         if copies and has_test and strategy != "global-time":
-            homes = _with_spare_units(homes, units, order, events, users)
+            homes = _with_spare_units(homes, units, order, np.bincount(unit_of), users)
         starts = np.full(2, np.inf)
     parts = homes[unit_of]
     is_revisit = np.zeros(len(parts), bool)
@@ -81,7 +81,7 @@ def divide(
     return Division(parts, is_revisit, strategy or "random", starts, copies)
 
 
-def period_of(times: np.ndarray | None, valid: np.ndarray, test: np.ndarray) -> Labels:
+def period_of(times: np.ndarray | None, valid: Any, test: Any) -> Labels:
     assert times is not None
     return np.maximum(times >= valid, np.int8(TEST) * (times >= test)).astype(np.int8)
 
@@ -160,13 +160,14 @@ def _homes(
 
 
 def _with_spare_units(
-    homes: Labels, units: Interactions, order: Indices, events: Interactions, users: Ids
+    homes: Labels, units: Interactions, order: Indices, sizes: Indices, users: Ids
 ) -> Labels:
-    """A user whom copies leave with two units spares the later, for validation or test by lot."""
-    has_enough = np.bincount(events.users[~events.repeats()], minlength=units.n_users) >= 3
+    """A user whom copies leave with two units spares the later, for validation or for test by lot,
+    unless it has most of their events."""
     latest = np.zeros(units.n_users, np.int64)
     latest[units.users[order]] = order
-    sparing = has_enough & (units.user_counts == 2)
+    events = np.bincount(units.users, sizes, units.n_users)
+    sparing = (units.user_counts == 2) & (events >= np.maximum(2 * sizes[latest], 3))
     homes[latest[sparing]] = VALID + users.hashes[sparing] % 2
     return homes
 

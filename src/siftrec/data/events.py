@@ -1,14 +1,14 @@
 """The log as it happened: for each event a user, an item, and any time, type, value and review."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from siftrec.data import roles
-from siftrec.data.condition import Test, tested
-from siftrec.data.interactions import Mask
+from siftrec.data.condition import Condition, tested
+from siftrec.data.interactions import Mask, Stance
 from siftrec.data.joining import read_log
 from siftrec.data.numbering import Coded
 from siftrec.data.options import DataOptions
@@ -23,12 +23,30 @@ from siftrec.data.wording import counted, listed, quoted
 
 FIRST_REAL_TIME = 1e8  # in 1973
 MOST_TYPES = 200
+
+
+class Mark(NamedTuple):
+    cells: str
+    """The pattern of the cells that make an event negative."""
+    comparison: str
+    stance: Stance
+
+
 MARKS = {
-    "quantity": (r"[-−]\d.*|\(\d.*\)", "< 0"),
-    "clicked": (r"0(\.0*)?|false|f|no|n", "== 0"),
-    "rejected": (r"1(\.0*)?|true|t|yes|y", "== 1"),
+    "quantity": Mark(r"[-−]\d.*|\(\d.*\)", "< 0", Stance.REJECTED),
+    "clicked": Mark(r"0(\.0*)?|false|f|no|n", "== 0", Stance.IGNORED),
+    "rejected": Mark(r"1(\.0*)?|true|t|yes|y", "== 1", Stance.REJECTED),
 }
-"""For each of `roles.MARKS`, the cells that make an event negative, and that as a condition."""
+
+
+class Types(NamedTuple):
+    names: list[str]
+    places: np.ndarray
+
+    def looked_up(self, values: Mapping[str, float], default: np.number) -> np.ndarray:
+        """For each event, the value under its type's name in lower case."""
+        by_type = [values.get(name.lower(), default) for name in self.names]
+        return np.array(by_type, default.dtype)[self.places]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +57,9 @@ class Events:
     items: Coded
     is_anonymous: Mask
     times: np.ndarray | None
-    types: Coded | None
-    signal: np.ndarray | None
-    ratings: np.ndarray | None
-    """Ratings that are not the signal."""
+    types: Types | None
+    values: dict[str, np.ndarray]
+    """Any `signal`, and any `rating` that is not the signal."""
     marks: dict[str, Mask]
     """By role, the events that a column such as the quantity marks as negative."""
     clean: Mask | None
@@ -56,13 +73,10 @@ class Events:
 
 def read_events(parts: Sequence[Sequence[Any]], options: DataOptions) -> list[Events]:
     """The events of each part. Conditions are judged on all together, as one may lack a column."""
-    clean, negative = (
-        Test(f"--{name}", text, options.decimal) if text not in (None, *words) else None
-        for name, text, words in (
-            ("clean", options.clean, ()),
-            ("negative", options.negative, ("auto", "none")),
-        )
-    )
+    clean = None if options.clean is None else Condition("--clean", options.clean, options.decimal)
+    negative = None
+    if options.negative is not None and options.negative not in ("auto", "none"):
+        negative = Condition("--negative", options.negative, options.decimal)
     wanted = _wanted(options, [test for test in (clean, negative) if test])
     read = (read_log(p, wanted + _text(options, n > 0), options) for n, p in enumerate(parts))
     tables, anonymous = zip(*(with_ids(table, options) for table in read), strict=True)
@@ -75,9 +89,10 @@ def read_events(parts: Sequence[Sequence[Any]], options: DataOptions) -> list[Ev
     ]
 
 
-def _wanted(options: DataOptions, tests: list[Test]) -> list[Column]:
-    named = {name: test.option for test in tests[::-1] for name in test.columns[::-1]}
-    named = {name: option for name, option in reversed(named.items()) if plain(name) != "signal"}
+def _wanted(options: DataOptions, tests: list[Condition]) -> list[Column]:
+    named: dict[str, str] = {}
+    for test in tests:
+        named |= {n: test.option for n in test.columns if plain(n) != "signal" and n not in named}
     signal = roles.chosen(roles.SIGNAL, options.signal_col)
     for name, option in named.items():
         is_usual = roles.SIGNAL.knows(name) and not roles.EVENT.knows(name)
@@ -101,7 +116,7 @@ def _text(options: DataOptions, is_held_out: bool) -> list[Column]:
     return [roles.chosen(text, options.text_col)]
 
 
-def _clean_note(mask: Mask | None, clean: Test) -> str:
+def _clean_note(mask: Mask | None, clean: Condition) -> str:
     if mask is None:
         return "There is no column for --clean to test, so no row is marked as noisy."
     return f"{mask.sum():,} of {counted(len(mask), 'row')} pass {quoted(clean.text)}."
@@ -124,25 +139,23 @@ def _events(
         "time": _times(table, options, notes, is_whole_log),
         "text": prose(table, "text") if "text" in table.columns else None,
     }
-    marks = {role: table.matching(role, MARKS[role][0]) for role in MARKS if role in table.columns}
+    marks = {
+        role: table.matching(role, MARKS[role].cells) for role in MARKS if role in table.columns
+    }
     if found["text"] is None and "text" in table.columns:
         notes.append(f"There is no review text in {table.label('text')}. Check --text-col.")
     used = ["user", "item", *(role for role in found if found[role] is not None)]
     columns = ", ".join(f"{role} from {table.label(role)}" for role in used)
     read = {name for role, name in table.names.items() if role in used or role not in found}
-    if unused := [
-        n for n in dict.fromkeys([*table.unused, *table.names.values()]) if n not in read
-    ]:
-        notes.insert(
-            0, f"Did not use {'the columns' if unused[1:] else 'the column'} {listed(unused)}."
-        )
+    if unused := [name for name in (*table.unused, *table.names.values()) if name not in read]:
+        notes.insert(0, f"Unused columns: {listed(dict.fromkeys(unused))}.")
     return Events(
-        *(_ids(table, role) for role in ("user", "item")),  # type: ignore[arg-type]
+        users=_ids(table, "user"),
+        items=_ids(table, "item"),
         is_anonymous=is_anonymous,
         times=found["time"],
         types=found["event"],
-        signal=found["signal"],
-        ratings=found["rating"],
+        values={role: found[role] for role in ("signal", "rating") if role in used},
         marks=marks,
         clean=clean,
         negative=negative,
@@ -168,15 +181,13 @@ def _with_type(table: Table, options: DataOptions) -> Table:
     return replace(table, columns=columns, names=table.names | {"event": name})
 
 
-def _types(table: Table) -> Coded | None:
+def _types(table: Table) -> Types | None:
     if "event" not in table.columns:
         return None
     distinct, places = table.distinct("event")
-    return (
-        Coded(distinct.text("event"), places.astype(np.uint8))
-        if len(distinct) <= MOST_TYPES
-        else None
-    )
+    if len(distinct) > MOST_TYPES:
+        return None
+    return Types(distinct.text("event").to_pylist(), places.astype(np.uint8))
 
 
 def _values(table: Table, role: str, options: DataOptions, notes: list[str]) -> np.ndarray | None:

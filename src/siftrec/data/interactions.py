@@ -31,6 +31,10 @@ class Stance(IntEnum):
     REJECTED = 3
 
 
+def are_negative(stances: Any) -> Any:
+    return (stances == Stance.IGNORED) | (stances == Stance.REJECTED)
+
+
 class Visits(NamedTuple):
     """Events without a user, which count towards popularity only."""
 
@@ -57,9 +61,9 @@ class Interactions:
     mentions: np.ndarray | None = None
     """Each row's tuple of `Mention`s."""
     counts: NDArray[np.int32] | None = None
-    """The row's number of events. None if each has one."""
+    """The row's number of events, without any negative ones. None if each row is one event."""
     last_times: NDArray[np.float64] | None = None
-    """The time of the row's last event. None if each has one."""
+    """The time of the row's last event. None if each row is one event."""
     types: NDArray[np.unsignedinteger] | None = None
     """Bit n is set if the row has an event of the nth of `type_names`."""
     weights: NDArray[np.float32] | None = None
@@ -74,7 +78,7 @@ class Interactions:
     def __len__(self) -> int:
         return len(self.users)
 
-    def take(self, rows: Indices | Mask) -> Self:
+    def take(self, rows: np.ndarray) -> Self:
         """The chosen rows. Row numbers must keep the order by user and item."""
         columns = {name: getattr(self, name) for name in ROW_FIELDS}
         return replace(self, **{n: c[rows] for n, c in columns.items() if c is not None})
@@ -91,12 +95,18 @@ class Interactions:
 
     @property
     def is_negative(self) -> Mask:
-        if self.stances is None:
-            return np.zeros(len(self), bool)
-        return (self.stances == Stance.IGNORED) | (self.stances == Stance.REJECTED)
+        return np.zeros(len(self), bool) if self.stances is None else are_negative(self.stances)
 
     def positives(self) -> Self:
         return self if self.stances is None else self.take(~self.is_negative)
+
+    def as_positives(self) -> Self:
+        """With each negative row counting as one ordinary event."""
+        if self.stances is None:
+            return self
+        counts = None if self.counts is None else np.maximum(self.counts, 1)
+        weights = None if self.weights is None else np.where(self.weights > 0, self.weights, 1)
+        return replace(self, stances=None, counts=counts, weights=weights)
 
     def negatives(self) -> Self:
         return self.take(self.is_negative)
@@ -129,7 +139,14 @@ class Interactions:
                 return self._latest(column, ~np.isnan(self.signal), first)
             return join.reduceat(column, first, dtype=column.dtype)
 
-        is_decisive = None if self.stances is None else self.stances >= Stance.CHOSEN
+        weights, last_times, stances = self.weights, self.latest_times, self.stances
+        if stances is None:
+            last_times = joined("last_times", np.fmax, last_times)
+        else:  # A negative event adds nothing, and being shown an item does not make it recent.
+            weights = None if weights is None else weights * ~self.is_negative
+            if last_times is not None:
+                last_times = self._latest(last_times, stances != Stance.IGNORED, first)
+            stances = self._latest(stances, stances >= Stance.CHOSEN, first)
         return replace(
             self,
             users=self.users[first],
@@ -138,10 +155,10 @@ class Interactions:
             times=joined("times", np.fmin),
             clean=joined("clean", np.logical_or),
             counts=joined("counts", np.add, self.event_counts),
-            last_times=joined("last_times", np.fmax, self.latest_times),
+            last_times=last_times,
             types=joined("types", np.bitwise_or),
-            weights=joined("weights", np.add),
-            stances=None if is_decisive is None else self._latest(self.stances, is_decisive, first),
+            weights=joined("weights", np.add, weights),
+            stances=stances,
             texts=_joined(self.texts, first, "\n".join),
             mentions=_joined(self.mentions, first, lambda reviews: sum(reviews, ())),
         )
@@ -150,11 +167,9 @@ class Interactions:
         """Each pair's value in its latest row that `counts`, if any. The highest wins a tie."""
         times = self.latest_times
         order = np.where(counts, 0 if times is None else np.fmax(times, -1e18), -np.inf)
-        is_latest = order == np.maximum.reduceat(order, first).repeat(
-            np.diff(first, append=len(self))
-        )
-        lowest = np.fmin.reduce(column)
-        return np.fmax.reduceat(np.where(is_latest, column, lowest), first)
+        sizes = np.diff(first, append=len(self))
+        is_latest = order == np.maximum.reduceat(order, first).repeat(sizes)
+        return np.fmax.reduceat(np.where(is_latest, column, np.fmin.reduce(column)), first)
 
     def union(self, other: "Interactions") -> Self:
         """The distinct pairs of both, with the columns that both have."""
@@ -166,7 +181,7 @@ class Interactions:
         if self.counts is not None or other.counts is not None:
             columns["counts"] = np.concatenate([self.event_counts, other.event_counts])
             if columns["times"] is not None:
-                columns["last_times"] = np.concatenate([self.latest_times, other.latest_times])  # type: ignore[list-item]
+                columns["last_times"] = np.concatenate([self.latest_times, other.latest_times])
         both = replace(self, **columns)  # type: ignore[arg-type]
         both = both.resized(max(self.n_users, other.n_users), max(self.n_items, other.n_items))
         return both.take(np.argsort(both.pairs, kind="stable")).distinct()
@@ -183,7 +198,7 @@ class Interactions:
 
     @property
     def event_counts(self) -> NDArray[np.int32]:
-        return np.ones(len(self), np.int32) if self.counts is None else self.counts
+        return (~self.is_negative).astype(np.int32) if self.counts is None else self.counts
 
     @cached_property
     def user_counts(self) -> Indices:

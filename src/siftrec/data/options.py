@@ -93,6 +93,10 @@ class DataOptions(FileOptions):
     totals: Literal["drop", "keep"] | None = None
     """What to do with a row whose id is a word such as Total."""
 
+    @property
+    def names_negatives(self) -> bool:
+        return bool(self.negative) or any(weight <= 0 for weight in (self.weights or {}).values())
+
     @model_validator(mode="after")
     def _has_two_dates(self) -> Self:
         if self.split_at and (len(self.split_at) != 2 or self.split not in (None, "global-time")):

@@ -95,19 +95,18 @@ class Split:
         """`strict` drops targets that cannot be hit; `published` counts them, as the paper does."""
         train, valid, test, *revisits = self._periods()
         valid, test = valid.without_reviews(), test.without_reviews()
-        rejected = train.negatives().without_reviews() or None
-        others = [
-            rows.without_reviews() for rows in (rejected, valid.negatives(), *revisits[:1]) if rows
-        ]
-        aside = merged(*others) if others else None
-        hidden = (
-            merged(train.without_reviews(), valid).negatives() if self.repeats and aside else aside
-        )
+        rejected = train.without_reviews().negatives() or None
+        others = [*filter(None, (rejected, valid.negatives(), *revisits[:1]))]
+        aside = hidden = merged(*others).without_reviews() if others else None
+        if self.repeats and aside:
+            hidden = merged(train.without_reviews(), valid).negatives()
         if protocol == "strict":
             size = _extent(*filter(None, (train, valid, aside)))
             train, valid, test = train.resized(*size), valid.resized(*size), test.distinct()
         parts = Parts(
-            *(rows.positives() for rows in (train, valid, test)),  # type: ignore[arg-type]
+            train.positives(),
+            valid.positives(),
+            test.positives(),
             serves_popular=protocol == "strict",
             hidden=_all_pairs(hidden, self.hidden) if hidden else self.hidden,
             is_random=self.strategy == "random",
@@ -130,11 +129,7 @@ class Split:
 
     def _periods(self) -> list[Interactions]:
         rows = [self.train, self.valid, self.test, *self.revisits]
-        return (
-            rows
-            if self.drops_negatives
-            else [r if r.stances is None else replace(r, stances=None) for r in rows]
-        )
+        return rows if self.drops_negatives else [some.as_positives() for some in rows]
 
     def check_testable(self) -> None:
         """Raise unless there is something to learn, to choose by and to test on."""

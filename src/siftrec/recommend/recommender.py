@@ -181,7 +181,7 @@ class Recommender:
     def _is_telling(self) -> Mask:
         """For each item, whether it says anything about its user. One that no one else has does
         only if it can be offered again, or if its reviews are read."""
-        members = self.model.members if isinstance(self.model, Blend) else [self.model]
+        members: Any = self.model.members if isinstance(self.model, Blend) else [self.model]
         is_collaborative = all(
             is_built_in(type(m)) and type(m) not in REVIEW_MODELS for m in members
         )
@@ -209,7 +209,9 @@ class Recommender:
             lists.items[is_tied] = _top_k(
                 restrict(_untied(ranker, counts)), users[is_tied], masked, k
             ).items
-            is_counted = is_popular & is_popular[:, :1]  # Below the model's items, 0 keeps the order.
+            is_counted = (
+                is_popular & is_popular[:, :1]
+            )  # Below the model's items, 0 keeps the order.
             lists.scores[is_counted] = counts.numpy()[lists.items[is_counted]]
         return lists, is_popular & (lists.items >= 0)
 
@@ -229,14 +231,15 @@ class Recommender:
         barred = np.union1d(
             _items_of(self._saved.masked, user), gained[:0] if self.card.repeats else gained
         )
-        had = np.setdiff1d(had, _items_of(self._saved.negatives, user))
+        if self._saved.negatives:
+            had = np.setdiff1d(had, _items_of(self._saved.negatives, user))
         visitor, masked = (
             Interactions(np.zeros_like(i), i, 1, len(self.items)) for i in (had, barred)
         )
         lists, is_popular = self._lists(
             lambda _: model.score_histories(visitor.matrix),
             np.zeros(1, np.int64),
-            self._is_telling[had].any(keepdims=True),
+            np.array([self._is_telling[had].any()]),
             masked,
             k,
             restrict,

@@ -44,23 +44,22 @@ class Saved:
     users: IdMap
     items: IdMap
     suspicion: np.ndarray | None
-    negatives: Interactions
-    access: Access
+    negatives: Interactions | None = None
+    access: Access | None = None
     """Who could read the log, or the file that this was opened from."""
 
     @cached_property
     def masked(self) -> Interactions:
         """The pairs that are never offered."""
-        if self.card.repeats:
-            return self.negatives
         rows = self.model.history
-        return rows.only_pairs().union(self.negatives) if self.negatives else rows
+        had = rows.only_pairs().take(np.full(len(rows), not self.card.repeats))
+        return had.union(self.negatives) if self.negatives else had
 
     @cached_property
     def unwanted(self) -> Indices:
         """The items that only negative events name, which are offered to nobody."""
-        is_liked = self.model.history.popularity > 0
-        return np.flatnonzero((self.negatives.item_counts > 0) & ~is_liked)
+        disliked = np.unique(self.negatives.items) if self.negatives else np.empty(0, np.int64)
+        return disliked[self.model.history.popularity[disliked] == 0]
 
     def write(self, path: Path) -> None:
         rows = self.model.history
@@ -72,9 +71,8 @@ class Saved:
         }
         arrays |= {f"rows.{name}": getattr(rows, name) for name in NUMBER_FIELDS}
         for group, pairs in (("rows", rows), ("negative", self.negatives)):
-            arrays |= {
-                f"{group}.{n}": getattr(pairs, n).astype(np.int32) for n in ("users", "items")
-            }
+            for name in ("users", "items") if pairs else ():
+                arrays[f"{group}.{name}"] = getattr(pairs, name).astype(np.int32)
         arrays |= {"rows.type_names": packed(rows.type_names)} if rows.type_names else {}
         if rows.anonymous:
             arrays |= {f"anonymous.{name}": a for name, a in rows.anonymous._asdict().items()}
@@ -109,9 +107,7 @@ class Saved:
         rows = Interactions(n_users=len(users), n_items=len(items), **columns)
         model_class = MODELS.find(own_class) if own_class else _class_of(card, path)
         model = _rebuilt(Blend if model_class is Auto else model_class, card, rows, arrays, path)
-        negatives = (
-            replace(rows.only_pairs(), **negative) if negative else rows.only_pairs().negatives()
-        )
+        negatives = replace(rows.only_pairs(), **negative) if negative else None
         return cls(card, model, users, items, arrays.get("suspicion"), negatives, Access.of(path))
 
 

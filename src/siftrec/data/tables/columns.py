@@ -46,9 +46,12 @@ class Column:
     def groups(self) -> list[list[str]]:
         return [[plain(self.chosen)]] if self.chosen else [names.split() for names in self.usual]
 
+    @cached_property
+    def _known(self) -> set[str]:
+        return {name for group in self.groups for name in group if not name.isdigit()}
+
     def knows(self, name: str) -> bool:
-        name = plain(name)
-        return not name.isdigit() and any(name in group for group in self.groups)
+        return plain(name) in self._known
 
     def find(self, names: Sequence[str], source: str) -> int | None:
         if self.chosen is not None and names.count(self.chosen) == 1:

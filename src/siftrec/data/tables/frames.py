@@ -54,7 +54,7 @@ def read_parquet(file: IO[bytes], source: str) -> Sheet:
     names, head = parquet.schema_arrow.names, next(parquet.iter_batches(SAMPLE_ROWS), None)
 
     def read(place: int, rows: int) -> pa.ChunkedArray:
-        cells = head.select([place]) if rows <= len(head) else parquet.read([names[place]])
+        cells = head.select([place]) if head and rows <= len(head) else parquet.read([names[place]])
         return pa.table(cells)[0]
 
     return _sheet(source, names, (parquet.metadata.num_rows, len(names)), read)

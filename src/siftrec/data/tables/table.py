@@ -1,6 +1,7 @@
 """The columns that were asked for, with what is needed to point at a bad cell."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -59,17 +60,19 @@ class Table:
     def sample(self, role: str) -> pa.ChunkedArray:
         """Enough filled cells, evenly spaced, to tell what kind of thing a column holds."""
         rows = np.flatnonzero(~self.is_empty(role))
-        return as_text(self.columns[role].take(rows[:: len(rows) // 10_000 + 1]))
+        is_chosen = np.zeros(len(self), bool)
+        is_chosen[rows[:: len(rows) // 10_000 + 1]] = True
+        return as_text(self.columns[role].filter(is_chosen))  # `take` would join the chunks first.
 
     def distinct(self, role: str) -> tuple[Self, np.ndarray]:
         """The first row with each of a column's values, and for every row its place among those."""
         coded = self.columns[role].dictionary_encode("encode").combine_chunks()
-        # Encoding again forgets the values of dropped rows, and numbers the rest as they come.
-        used = coded.indices.dictionary_encode()
-        places = used.indices.to_numpy()
-        is_first = np.diff(np.maximum.accumulate(places), prepend=np.int32(-1)) > 0
-        cells = pa.chunked_array([coded.dictionary.take(used.dictionary)])
-        return replace(self, columns={role: cells}, lines=self.lines[is_first]), places
+        codes, first = coded.indices.to_numpy(), np.full(len(coded.dictionary), -1, np.int32)
+        first[codes[::-1]] = np.arange(len(codes), dtype=np.int32)[::-1]
+        is_used = first >= 0  # The dictionary still has the values of dropped rows.
+        cells = pa.chunked_array([coded.dictionary.filter(is_used)])
+        places = codes if is_used.all() else (is_used.cumsum(dtype=np.int32) - 1)[codes]
+        return replace(self, columns={role: cells}, lines=self.lines[first[is_used]]), places
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
@@ -102,19 +105,24 @@ class Table:
 def gathered(pieces: Iterable[Table], source: str) -> Table:
     """Join the pieces of one or more files, stopping as soon as they have too many rows."""
     files: dict[str, int] = {}
-    runs: list[Table] = []
+    runs: list[Future[Table]] = []
     waiting: list[Table] = []
     rows = 0
-    for piece in filter(len, pieces):
-        number = files.setdefault(piece.source, len(files))
-        waiting.append(replace(piece, lines=piece.lines + number * FILE_STEP))
-        limits.check_rows(rows := rows + len(piece), source)
-        if rows > ROWS_AT_ONCE * (len(runs) + 1):
-            runs, waiting = [*runs, _joined(waiting)], []
+    with ThreadPoolExecutor(1) as encoder:  # It works on one run while the next is read.
+        for piece in filter(len, pieces):
+            number = files.setdefault(piece.source, len(files))
+            waiting.append(replace(piece, lines=piece.lines + number * FILE_STEP))
+            limits.check_rows(rows := rows + len(piece), source)
+            if rows > ROWS_AT_ONCE * (len(runs) + 1):
+                wait(runs)
+                runs, waiting = [*runs, encoder.submit(_joined, waiting)], []
     if not rows:
         raise NoRowsError(source)
-    runs += [_joined(waiting)] if waiting else []
-    return replace(_joined(runs), source=source, files=tuple(files))
+    return replace(
+        _joined([*(run.result() for run in runs), *([_joined(waiting)] if waiting else [])]),
+        source=source,
+        files=tuple(files),
+    )
 
 
 def _joined(tables: Sequence[Table]) -> Table:

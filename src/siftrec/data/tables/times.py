@@ -43,7 +43,7 @@ def seconds(table: Table, role: str, options: FileOptions) -> np.ndarray:
     """NaN where a row has no time. Among real dates, 0 and −1 stand for none."""
     cells = table.columns[role]
     if pa.types.is_timestamp(cells.type):
-        return _instants(cells)
+        return _instants(cells, cells.type)
     if not holds_numbers(table, role) or are_compact_dates(table.sample(role)):
         return _dates(table, role, options.date_order)
     values = numbers(table, role, options.decimal)
@@ -65,17 +65,20 @@ def are_compact_dates(text: pa.ChunkedArray) -> bool:
     return bool(is_date.sum() > 0.9 * (~matches(text, NO_TIME)).sum())
 
 
-def _instants(cells: pa.ChunkedArray) -> np.ndarray:
-    ticks = cells.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy()
-    return ticks / TICKS[cells.type.unit]
+def _instants(cells: pa.ChunkedArray, kind: pa.TimestampType) -> np.ndarray:
+    """A chunk at a time, as tens of millions of dates take a gigabyte as text."""
+    ticks = []
+    for chunk in cells.chunks:
+        chunk = chunk if chunk.type == kind else pc.if_else(pc.equal(chunk, ""), None, chunk)
+        ticks.append(chunk.cast(kind).cast(pa.int64()).cast(pa.float64(), safe=False))
+    return pa.chunked_array(ticks).to_numpy() / TICKS[kind.unit]
 
 
 def _dates(table: Table, role: str, order: str | None) -> np.ndarray:
     """Arrow casts ISO dates. Any others go to dateutil, once for each day and zone."""
-    text = pc.if_else(pa.array(table.is_empty(role)), None, table.text(role))
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            return _instants(text.cast(pa.timestamp("us", zone)))
+            return _instants(table.text(role), pa.timestamp("us", zone))
     table, places = table.distinct(role)
     days, clocks = _without_clocks(table.text(role))
     days = _month_first(days, order, table, role).dictionary_encode().combine_chunks()

@@ -148,7 +148,7 @@ def _id(known: IdMap, number: int) -> Any:
 
 def _unseen(saved: Saved, user: int, item: Any) -> int:
     number = _number(saved.items, item, ITEM)
-    if saved.negatives.matrix[user, number] or number in saved.unwanted:
+    if (saved.negatives and saved.negatives.matrix[user, number]) or number in saved.unwanted:
         raise SiftrecError(
             f"Item {quoted(item)} has negative events, so it is never recommended to user "
             f"{quoted(saved.users.ids[user])}. `siftrec recommend` lists those that are."

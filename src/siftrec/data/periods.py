@@ -1,0 +1,96 @@
+"""The events of one file or log, and the rows that each of its periods makes of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from siftrec.common.errors import SiftrecError
+from siftrec.data.dividing import TEST, TRAIN, VALID, Division, period_of
+from siftrec.data.interactions import Interactions, Mask, Visits
+from siftrec.data.sorting import order_of_events
+from siftrec.data.wording import counted
+
+
+@dataclass
+class NumberedEvents:
+    rows: Interactions
+    """A row for each event, in the source's order."""
+    order: np.ndarray
+    """The events that are kept and have a user, by user, item and time."""
+    is_anonymous: Mask
+    notes: list[str]
+
+    @classmethod
+    def of(cls, rows: Interactions, is_anonymous: Mask, notes: list[str]) -> Self:
+        return cls(rows, order_of_events(rows, ~is_anonymous), is_anonymous, notes)
+
+    def drop_rare(self, least: int) -> None:
+        """Drop users and items with fewer pairs than this, until none is left."""
+        events = self.rows.only_pairs().take(self.order)
+        pairs = events.take(~events.repeats())
+        before = len(pairs)
+        while len(pairs):
+            counts = np.minimum(pairs.user_counts[pairs.users], pairs.item_counts[pairs.items])
+            if counts.min() >= least:
+                break
+            pairs = pairs.take(counts >= least)
+        if not len(pairs):
+            raise SiftrecError(f"--min-interactions {least} leaves no rows. Lower it.")
+        if dropped := before - len(pairs):
+            pairs_dropped = counted(dropped, "pair")
+            self.notes.append(f"Dropped {pairs_dropped} of users or items with under {least}.")
+        has_users, has_items = pairs.user_counts > 0, pairs.item_counts > 0
+        self.order = self.order[has_users[events.users] & has_items[events.items]]
+        self.is_anonymous = self.is_anonymous & has_items[self.rows.items]
+
+    def whole(self, keeps_repeats: bool) -> Interactions:
+        """The rows of a file that is one part of a ready-made split."""
+        rows = self.rows.take(self.order)
+        rows = rows if keeps_repeats else rows.distinct()
+        self._note_merging(len(self.order) - len(rows))
+        return self._dated(replace(rows, anonymous=next(self._visits(np.inf, np.inf))))
+
+    def divided(self, division: Division) -> tuple[list[Interactions], list[Interactions]]:
+        """The three parts, and the revisits of validation and of test."""
+
+        def rows_of(part: int, is_revisit: bool) -> Interactions:
+            is_chosen = (division.parts == part) & (division.is_revisit == is_revisit)
+            return self._dated(self.rows.take(self.order[is_chosen]).distinct())
+
+        parts = [
+            replace(rows_of(part, False), anonymous=visits)
+            for part, visits in enumerate(self._visits(*division.starts))
+        ]
+        later = int(division.is_revisit.sum())
+        self._note_merging(len(self.order) - later - sum(map(len, parts)))
+        if later:
+            self.notes.append(
+                f"Set aside {counted(later, 'later row')} for pairs of an earlier part. They are "
+                "not targets, and change no earlier row. The model that `fit` saves learns them."
+            )
+        return parts, [rows_of(part, True) for part in (VALID, TEST)]
+
+    def _visits(self, valid: float, test: float) -> Iterator[Visits | None]:
+        """The anonymous events of each part, given when the later two start."""
+        events = self.rows.take(self.is_anonymous).positives()
+        times = np.zeros(len(events)) if events.times is None else events.times
+        order, periods = np.lexsort([events.items, times]), period_of(times, valid, test)
+        for some in (events.take(order[periods[order] == part]) for part in (TRAIN, VALID, TEST)):
+            yield Visits(some.items, some.times) if len(some) else None
+
+    def _dated(self, rows: Interactions) -> Interactions:
+        """A pair with no time counts as the oldest."""
+        if self.rows.times is None or rows.times is None or not np.isnan(rows.times).any():
+            return rows
+        earliest = np.nanmin(self.rows.times)
+        last = None if rows.last_times is None else np.nan_to_num(rows.last_times, nan=earliest)
+        return replace(rows, times=np.nan_to_num(rows.times, nan=earliest), last_times=last)
+
+    def _note_merging(self, merged: int) -> None:
+        if merged:
+            self.notes.append(
+                f"Merged {counted(merged, 'repeated row')} within a part. Each pair keeps its "
+                "count, its first and last time, and its latest rating or strongest signal."
+            )
