@@ -13,11 +13,12 @@ test: .venv/installed programs
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
 
-# The report's tests need Chromium and pdfLaTeX with booktabs, and skip where those are missing.
+# Some tests need Chromium, pdfLaTeX with booktabs, or PostgreSQL, and skip where those are missing.
 programs:
 	@missing=; \
 	command -v chromium >/dev/null || missing=chromium; \
 	kpsewhich booktabs.sty >/dev/null 2>&1 || missing="$$missing texlive-latex-recommended"; \
+	ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$$missing postgresql"; \
 	if [ -n "$$missing" ] && [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release; then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
 		apt-get install -qq --no-install-recommends $$missing; \

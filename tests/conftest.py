@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,19 @@ def real_data():
     if not folder:
         pytest.skip("SIFTREC_TEST_DATA does not name a folder of real data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a program, or skip the test. In CI, none may be missing."""
+
+    def find(name, folders=None):
+        if path := shutil.which(name, path=folders):
+            return path
+        stop = pytest.fail if os.environ.get("SIFTREC_REQUIRE_PROGRAMS") else pytest.skip
+        return stop(f"{name} is not on PATH")
+
+    return find
 
 
 class Result(NamedTuple):

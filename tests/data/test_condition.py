@@ -28,6 +28,15 @@ EVENTS = pd.DataFrame(
         ("signal<=0.1", "a"),
         ("signal != 12", "ad"),
         ("paid == true", "d"),
+        ("event in (buy, 'add to cart')", "ad"),
+        ("event NOT IN [view, buy]", "a"),
+        ("event in (buy, refund)", "d"),
+        ("signal in (12, 40)", "bd"),
+        ("signal >= 1 and signal < 20", "ab"),
+        ("event == view and signal > 5 or paid == true", "bd"),
+        ("event == view and (signal > 5 or paid == true)", "b"),
+        ("event == add to cart or event == buy", "ad"),
+        (["event == view", "signal > 5 or paid == true"], "b"),
     ],
 )
 def test_a_pair_is_clean_if_any_of_its_rows_passes(clean, items, rows_of):
@@ -43,7 +52,9 @@ def test_a_pair_is_clean_if_any_of_its_rows_passes(clean, items, rows_of):
     [
         ("", "one comparison"),
         ("dwell", "one comparison"),
-        ("signal >= 1 and signal < 9", "one comparison"),
+        ("signal >= 1 and", "not a number"),
+        ("event == view or buy", "never holds 'view or buy'"),
+        ("event in (view, byu)", "never holds 'byu'"),
         ("__import__('os').system('true') == 0", "one comparison"),
         ("signal >= 1; DROP TABLE log", "not a number"),
         ("event > view", "only with == or !="),
@@ -57,6 +68,20 @@ def test_a_pair_is_clean_if_any_of_its_rows_passes(clean, items, rows_of):
 def test_a_condition_that_cannot_be_right_is_refused(clean, message):
     with pytest.raises(SiftrecError, match=message):
         load(EVENTS, DataOptions(clean=clean))
+
+
+def test_and_within_a_value_divides_nothing(log):
+    shops = log.assign(shop=["Home and Garden", "Toys"] * 15)
+    rows = load(shops, DataOptions(clean="shop == Home and Garden and rating > 0")).everything()
+    assert rows.clean.sum() == 15
+
+
+def test_an_option_given_twice(log, run):
+    log.to_csv("log.csv", index=False)
+    found = run("inspect", "log.csv", "--clean", "rating > 2", "--clean", "rating < 4")
+    assert "15 of 30 rows pass" in found.err
+    found = run("inspect", "log.csv", "--negative", "rating < 2", "--negative", "rating > 4")
+    assert "That is 15 of 30 rows" in found.out
 
 
 def test_clean_only_marks_rows(log, rows_of):

@@ -15,6 +15,8 @@ from scipy import sparse
 from siftrec.common.errors import SiftrecError
 from siftrec.data.loading import load
 from siftrec.data.options import DataOptions
+from siftrec.data.roles import ITEM, TEXT, USER
+from siftrec.data.tables.reading import read_table
 
 
 def write_zip(log, path):
@@ -108,7 +110,7 @@ def test_integer_ids_come_back_as_integers_numbered_as_their_text_is(log, load_t
 def test_integer_ids_that_a_missing_one_made_floats_are_integers_again(log):
     split = load(log.assign(user=[None, *(n // 5 for n in range(1, 30))]))
     assert split.user_ids.tolist() == [0, 1, 2, 3, 4, 5]
-    assert "Dropped 1 row with no user or no item, starting at row 1." in split.notes
+    assert "Counted 1 row with no user towards popularity only." in split.notes
 
 
 def test_mixed_and_huge_ids_become_text(log):
@@ -120,6 +122,30 @@ def test_a_sparse_matrix_gives_its_row_and_column_numbers(rows_of):
     split = load(matrix)
     assert {row[1:4] for row in rows_of(split)} == {(0, 1, 1), (0, 2, 2), (0, 5, 3), (4, 1, 5)}
     assert any("Dropped 1 row for a stored zero" in note for note in split.notes)
+
+
+def test_repeated_cells_of_a_matrix_are_summed(rows_of):
+    matrix = sparse.coo_array(([1, 1, 1, 1, 1, 1], ([0] * 6, [1, 1, 1, 2, 5, 5])))
+    assert {row[2:4] for row in rows_of(load(matrix))} == {(1, 3), (2, 1), (5, 2)}
+    assert matrix.nnz == 6
+
+
+def test_a_polars_frame_with_over_two_gigabytes_of_text():
+    # The rows share one string, so only reading it takes the memory.
+    rows = pl.DataFrame({"user": range(2200), "item": range(2200)})
+    frame = rows.join(pl.DataFrame({"text": ["word " * 200_000]}), how="cross")
+    table = read_table(frame, [USER, ITEM, TEXT])
+    assert table.columns["text"].nbytes > 2**31
+
+
+def test_an_array_of_pairs(log, tmp_path, rows_of):
+    pairs = np.column_stack([np.arange(30) // 5, np.arange(30) % 7])
+    np.save(tmp_path / "pairs.npy", pairs)
+    expected = rows_of(load(pd.DataFrame(pairs, columns=["user", "item"])))
+    assert rows_of(load(tmp_path / "pairs.npy")) == rows_of(load(pairs)) == expected
+    np.save(tmp_path / "objects.npy", pairs.astype(object))
+    with pytest.raises(SiftrecError, match="not a readable array"):
+        load(tmp_path / "objects.npy")
 
 
 @pytest.mark.parametrize("source", [[("u", "i")], np.ones((3, 3)), pd.Series([1]), None])
@@ -169,6 +195,16 @@ def test_a_workbook_keeps_whole_numbers_whole_and_fills_merged_cells(tmp_path, r
     assert pairs == {("17", "1"), ("17", "2"), ("17", "003")}
 
 
+@pytest.mark.parametrize("first", [1234567890123456789, 4111111111111111])
+def test_ids_that_a_workbook_rounded_are_refused(first, tmp_path):
+    book = Workbook()
+    for row in [("user", "item"), *(("a", float(f"{first + n:.14e}")) for n in range(3))]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(SiftrecError, match=r"row 2: .* a spreadsheet has rounded"):
+        load(tmp_path / "book.xlsx")
+
+
 @pytest.mark.parametrize("name", ["log.csv.gz", "log.zip", "log.parquet", "log.xlsx", "log.jsonl"])
 def test_a_file_cut_short_is_refused(name, log, tmp_path):
     WRITERS[name](log, path := tmp_path / name)
@@ -185,7 +221,9 @@ def test_a_zip_of_several_files_is_refused(tmp_path):
         load(path)
 
 
-@pytest.mark.parametrize("text", [b"", b"\n\n", b"user,item\n", b"user,item", gzip.compress(b"")])
+@pytest.mark.parametrize(
+    "text", [b"", b"\n\n", b"user,item\n", b"user,item", gzip.compress(b"", mtime=0)]
+)
 def test_an_empty_file_is_refused(text, load_text):
     with pytest.raises(SiftrecError, match="has no rows"):
         load_text(text)

@@ -65,6 +65,12 @@ SAME = {
     ),
     "header as a comment": lambda log: "# " + text(log, sep=" "),
     "month first": lambda log: dated(log, "%m/%d/%Y %I:%M %p"),
+    "GMT and an offset": lambda log: dated(log, "%Y-%m-%d 02:00:00 GMT+2"),
+    "JavaScript": lambda log: dated(log, "%a %b %d %Y 01:30:00 GMT+0130 (Somewhere Time)"),
+    "Twitter": lambda log: dated(log, "%a %b %d %H:%M:%S +0000 %Y"),
+    "a zone's name": lambda log: dated(log, "%Y-%m-%d 09:00 JST"),
+    "compact times": lambda log: dated(log, "%Y%m%d%H%M%S"),
+    "a row commented out": lambda log: text(log) + "# u77,i1,4,1704067200\n",
     "month names": lambda log: dated(log, "%b %d, %Y"),
 }
 
@@ -182,6 +188,34 @@ def test_a_bad_line_is_named(line, message, log, load_text):
         load_text(f"{text(log)}{line}\n")
 
 
+def test_a_zone_that_could_be_several_is_named(log, load_text):
+    with pytest.raises(SiftrecError, match=r"line 2: '2024-01-01 00:00 IST' .* unclear zone"):
+        load_text(dated(log, "%Y-%m-%d %H:%M IST"))
+
+
+@pytest.mark.parametrize(("first", "second"), [(20240105, 20240106), (1704412800, 1704499200)])
+@pytest.mark.parametrize("nothing", [0, -1])
+def test_a_zero_among_dates_is_no_time(first, second, nothing, load_text, rows_of):
+    split = load_text(f"user,item,time\na,x,{nothing}\na,y,{first}\na,z,{second}\n")
+    times = {row[2]: row[4] for row in rows_of(split)}
+    assert times == {"x": 1704412800, "y": 1704412800, "z": 1704499200}
+    assert "Gave the earliest time to 1 row with none." in split.notes
+
+
+@pytest.mark.parametrize("header", ["user,item\n", ""])
+def test_an_id_can_start_like_a_comment(header, load_text):
+    split = load_text(f"{header}# 1 fan,x\n# 1 fan,y\na,x\n# and now, more\na,y\na,z\n")
+    assert (split.user_ids.tolist(), len(split.everything())) == (["# 1 fan", "a"], 5)
+
+
+def test_stray_quotes_swallow_no_rows(log, load_text):
+    reviews = ["fine", '"Best strings ever', *["fine"] * 9, 'fits my 12"', *["fine"] * 18]
+    rows = text(log.assign(review=reviews), sep="\t", quoting=csv.QUOTE_NONE)
+    assert sorted(load_text(rows).everything().texts) == sorted(reviews)
+    with pytest.raises(SiftrecError, match="line 3 opens a quote"):
+        load_text(rows.replace("\t", ","))
+
+
 def test_thousands_or_decimals_is_never_guessed(load_text):
     with pytest.raises(SiftrecError, match=r"line 3: '1\.234'.*--decimal"):
         load_text("user;item;dwell\nu;a;2\nu;b;1.234\nu;c;5\n")
@@ -222,13 +256,13 @@ def test_notes_name_the_columns_and_count_every_row(log, load_text):
         "Kept 1 row with no signal.",
         "Times run from 2024-01-01T00:00:00 to 2024-01-30T00:00:00, UTC.",
         "Gave the earliest time to 1 row with none.",
-        "Merged 2 repeated rows, leaving 31 pairs, "
-        "each with its earliest time and strongest signal.",
+        "Merged 2 repeated rows within a part. Each pair keeps its count, its first and last time, "
+        "and its latest rating or strongest signal.",
     )
 
 
 def test_ids_are_distinct_and_returned_as_typed(load_text):
-    ids = ["007", "7", "7.0", "NA", "null", "é", "e\u0301", "#1", "1e3", "=1+1", "'); DROP --"]
+    ids = ["007", "7", "7.0", "7.5", "NA", "é", "e\u0301", "#1", "1e3", "=1+1", "'); DROP --"]
     split = load_text("user,item\n" + "".join(f"{u},{i}\n" for u in ids for i in ids))
     assert split.user_ids.tolist() == sorted(ids)
     assert sorted(split.item_ids) == sorted(ids)

@@ -138,6 +138,6 @@ def test_a_folder_that_is_no_split_is_refused(files, options, message, folder):
 def test_an_id_that_stands_for_anonymous_visitors_is_named():
     log = siftrec.simulate(users=300, items=600, interactions=3000)
     assert "dominant-user" not in {finding["kind"] for finding in siftrec.inspect(log)["findings"]}
-    log.loc[::3, "user"] = "NULL"
+    log.loc[::3, "user"] = "kiosk"
     findings = {finding["kind"]: finding for finding in siftrec.inspect(log)["findings"]}
-    assert "'NULL'" in findings["dominant-user"]["message"]
+    assert "'kiosk'" in findings["dominant-user"]["message"]

@@ -28,10 +28,19 @@ def test_counts(name, expected, real_data):
     assert {key: (figures | figures["rows"])[key] for key in expected} == expected
 
 
-def test_repeated_reviews_are_merged_and_counted(real_data):
-    split = load(real_data / "amazon-magazines/Magazine_Subscriptions_5.json.gz")
-    assert split.notes[0].startswith("Read 2,375 rows")
-    assert split.notes[-1].startswith("Merged 73 repeated rows, leaving 2,302 pairs")
+def test_repeated_reviews_are_merged(real_data):
+    split = load(
+        real_data / "amazon-magazines/Magazine_Subscriptions_5.json.gz",
+        DataOptions(negative="none"),
+    )
+    assert (split.everything().counts.sum(), len(split.everything())) == (2_375, 2_302)
+
+
+def test_a_folder_of_daily_invoices(real_data):
+    split = load(real_data / "online-retail")
+    assert (split.negative, split.strategy) == ("Quantity < 0", "global-time")
+    assert "17850" in split.user_ids
+    assert {finding.kind: finding.level for finding in audit(split)}["repeats"] == "warning"
 
 
 def test_the_audit_of_ml100k(real_data):

@@ -18,22 +18,26 @@ from siftrec.data.sorting import argsort
 
 STRATEGIES = ["global-time", "temporal", "random", "last"]
 PARTS = ["train", "valid", "test"]
-LOGS = st.lists(
-    st.tuples(st.integers(0, 6), st.integers(0, 25), st.integers(1, 5), st.integers(0, 8)),
-    max_size=120,
-).map(
-    lambda rows: pd.DataFrame(
-        [(0, 0, 1, 0), (0, 1, 1, 0), (0, 2, 1, 0), *rows],
-        columns=["user", "item", "rating", "time"],
-    )
+START, DAY = 1_704_067_200, 86_400
+EVENTS = st.tuples(st.integers(0, 6), st.integers(0, 25), st.integers(1, 5), st.integers(0, 8))
+
+
+def frame(events):
+    log = pd.DataFrame(events, columns=["user", "item", "rating", "time"])
+    return log.assign(time=START + DAY * log.time)
+
+
+LOGS = st.lists(EVENTS, max_size=120).map(
+    lambda rows: frame([(0, 0, 1, 0), (0, 1, 1, 0), (0, 2, 1, 1), *rows])
 )
 
 
 @given(log=LOGS, strategy=st.sampled_from(STRATEGIES))
 def test_parts_are_disjoint_and_nothing_is_lost(log, strategy, rows_of):
-    rows = rows_of(load(log, DataOptions(split=strategy)))
-    merged = log.groupby(["user", "item"], as_index=False).agg({"rating": "max", "time": "min"})
-    assert sorted(row[1:5] for row in rows) == list(merged.itertuples(index=False, name=None))
+    split = load(log, DataOptions(split=strategy, negative="none"))
+    pairs = log.groupby(["user", "item"], as_index=False).time.min().itertuples(index=False)
+    assert sorted((*row[1:3], row[4]) for row in rows_of(split)) == list(map(tuple, pairs))
+    assert split.everything().event_counts.sum() == len(log)
 
 
 @given(log=LOGS, strategy=st.sampled_from(STRATEGIES), seed=st.integers(0, 9))
@@ -98,9 +102,11 @@ def test_ties_in_time_are_broken_evenly_and_by_the_seed():
     assert 0.1 < split.test.within(other.test).mean() < 0.3
 
 
-def test_clicks_logged_four_times_are_merged_before_splitting(log, rows_of):
-    copies = [log.assign(rating=log.rating - n, time=log.time + 10**7 * n) for n in (3, 0, 1, 2)]
-    assert rows_of(load(pd.concat(copies))) == rows_of(load(log))
+@pytest.mark.parametrize("repeats", [False, True])
+def test_clicks_logged_four_times_stay_together(repeats, log, rows_of):
+    split = load(pd.concat([log] * 4), DataOptions(repeats=repeats, negative="none"))
+    assert rows_of(split) == rows_of(load(log))
+    assert set(split.train.counts) == set(split.test.counts) == {4}
 
 
 def test_a_row_with_no_time_is_trained_on(log, rows_of):
@@ -119,7 +125,8 @@ def test_min_interactions_drops_until_none_is_too_rare():
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        (2, {}, "validation part of data is empty"),
+        (1, {}, "No user of data has two different items"),
+        (30, {"split_at": "2020-01-01,2020-02-01"}, "training part of data is empty"),
         (30, {"min_interactions": 9}, "leaves no rows"),
         (30, {"split": "last", "time_col": "none"}, "--split last needs times"),
         (30, {"user_col": "item", "item_col": "item"}, "cannot both be"),

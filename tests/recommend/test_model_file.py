@@ -67,7 +67,7 @@ for name in sys.argv[1:]:
 
 @given(users=IDS, items=IDS, name=st.sampled_from(["popularity", "itemknn", "ease"]))
 def test_any_ids_survive_saving(log_of, tmp_path_factory, users, items, name):
-    model = siftrec.fit(log_of(users, items), model=name, totals="keep")
+    model = siftrec.fit(log_of(users, items), model=name, totals="keep", placeholders="keep")
     model.save(path := tmp_path_factory.getbasetemp() / "any.siftrec")
     lists = siftrec.load_model(path).recommend(users, k=20)
     assert_frame_equal(lists, model.recommend(users, k=20))

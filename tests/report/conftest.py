@@ -1,6 +1,4 @@
-import os
 import runpy
-import shutil
 from pathlib import Path
 
 import pytest
@@ -49,16 +47,3 @@ def written(tmp_path_factory):
     Folder(folder).write_manifest(manifest)
     Study.open(folder).write(folder)
     return folder
-
-
-@pytest.fixture(scope="session")
-def program():
-    """Find a program, or skip the test. In CI, none may be missing."""
-
-    def find(name):
-        if path := shutil.which(name):
-            return path
-        stop = pytest.fail if os.environ.get("SIFTREC_REQUIRE_PROGRAMS") else pytest.skip
-        return stop(f"{name} is not on PATH")
-
-    return find

@@ -70,10 +70,8 @@ class Comparison:
         known = pa.chunked_array(chunk for text in texts for chunk in text.chunks)
         absent = words.filter(pc.invert(pc.is_in(words, known)))
         if len(absent) < len(words):  # A list may name what this log happens to lack.
-            values = known[:1000].to_pylist()
-            absent = [
-                word for word in absent.to_pylist() if get_close_matches(word, values, 1, 0.7)
-            ]
+            others = set(known[:1000].to_pylist()) - set(words.to_pylist())
+            absent = [word for word in absent.to_pylist() if get_close_matches(word, others)]
         if (is_ordered := self.relation in ORDERS) or len(absent):
             problem = "holds words, not numbers" if is_ordered else f"never holds {listed(absent)}"
             raise SiftrecError(

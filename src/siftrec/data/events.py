@@ -232,7 +232,7 @@ def _could_be_durations(table: Table, times: np.ndarray) -> bool:
     if not holds_numbers(table, "time") or plain(table.names["time"]) not in ("time", "4"):
         return False
     users = table.distinct("user")[1]
-    if not (times % 1).any() and np.ptp(times) < np.bincount(users).max():
+    if not (times % 1).any() and np.ptp(times) <= np.bincount(users).max():
         return False  # They are places in a user's history.
     order = np.argsort(users, kind="stable")
     steps = np.diff(times[order])[np.diff(users[order]) == 0]

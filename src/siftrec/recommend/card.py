@@ -42,8 +42,6 @@ class Card(BaseModel):
     test: dict[str, float]
     """The chosen candidate's metrics on the clean test rows, before it was trained on all rows."""
     test_popularity: dict[str, float]
-    repeats: bool = False
-    """Whether a list may hold what the user has had."""
     negative: str = ""
     """The condition that the negative events met."""
     reasons: list[str] = []

@@ -82,13 +82,14 @@ def fit(split: Split, options: FitOptions) -> Saved:
         strategy=split.strategy,
         fingerprint=split.fingerprint,
         candidates=candidates,
-        repeats=split.repeats,
         negative=split.negative,
         **test,
         **account,
     )
     users, items = IdMap(split.user_ids.tolist()), IdMap(split.item_ids.tolist())
-    return Saved(card, final.model.cpu(), users, items, suspicion, negatives, split.access)
+    return Saved(
+        card, final.model.cpu(), users, items, suspicion, negatives, split.repeats, split.access
+    )
 
 
 def _plan(

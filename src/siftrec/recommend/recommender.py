@@ -185,7 +185,7 @@ class Recommender:
         is_collaborative = all(
             is_built_in(type(m)) and type(m) not in REVIEW_MODELS for m in members
         )
-        return self._rows.item_counts > (1 if is_collaborative and not self.card.repeats else 0)
+        return self._rows.item_counts > (1 if is_collaborative and not self._saved.repeats else 0)
 
     def _lists(
         self,
@@ -229,7 +229,7 @@ class Recommender:
         gained = self.items.known(history, "history item")
         had = np.union1d(_items_of(self._rows, user), gained)
         barred = np.union1d(
-            _items_of(self._saved.masked, user), gained[:0] if self.card.repeats else gained
+            _items_of(self._saved.masked, user), gained[:0] if self._saved.repeats else gained
         )
         if self._saved.negatives:
             had = np.setdiff1d(had, _items_of(self._saved.negatives, user))

@@ -7,6 +7,7 @@
     rows.type_names        JSON: the event types that the bits of rows.types stand for
     anonymous.*            the items and any times of events without a user
     negative.*             the users and items of negative pairs, which are never offered
+    repeats                whether a list may hold what the user has had
     weights.*              the model's `state_dict()`
     suspicion              for each row, where a method trained the model
 
@@ -45,6 +46,8 @@ class Saved:
     items: IdMap
     suspicion: np.ndarray | None
     negatives: Interactions | None = None
+    repeats: bool = False
+    """Whether a list may hold what the user has had."""
     access: Access | None = None
     """Who could read the log, or the file that this was opened from."""
 
@@ -52,7 +55,7 @@ class Saved:
     def masked(self) -> Interactions:
         """The pairs that are never offered."""
         rows = self.model.history
-        had = rows.only_pairs().take(np.full(len(rows), not self.card.repeats))
+        had = rows.only_pairs().take(np.full(len(rows), not self.repeats))
         return had.union(self.negatives) if self.negatives else had
 
     @cached_property
@@ -68,6 +71,7 @@ class Saved:
             "ids.users": packed(self.users.ids.tolist()),
             "ids.items": packed(self.items.ids.tolist()),
             "suspicion": self.suspicion,
+            "repeats": np.array([self.repeats]),
         }
         arrays |= {f"rows.{name}": getattr(rows, name) for name in NUMBER_FIELDS}
         for group, pairs in (("rows", rows), ("negative", self.negatives)):
@@ -108,7 +112,8 @@ class Saved:
         model_class = MODELS.find(own_class) if own_class else _class_of(card, path)
         model = _rebuilt(Blend if model_class is Auto else model_class, card, rows, arrays, path)
         negatives = replace(rows.only_pairs(), **negative) if negative else None
-        return cls(card, model, users, items, arrays.get("suspicion"), negatives, Access.of(path))
+        suspicion, repeats = arrays.get("suspicion"), bool(np.any(arrays.get("repeats", False)))
+        return cls(card, model, users, items, suspicion, negatives, repeats, Access.of(path))
 
 
 def is_built_in(model: type[Model]) -> bool:

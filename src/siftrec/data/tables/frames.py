@@ -1,6 +1,7 @@
 """Sources with typed columns: frames, Parquet, NumPy arrays and sparse matrices."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import IO, Any
 
@@ -14,6 +15,7 @@ from siftrec.data import limits
 from siftrec.data.tables.sheet import SAMPLE_ROWS, Batch, Row, Sheet
 from siftrec.data.tables.table import TEXT, as_text
 from siftrec.data.tables.text import mended
+from siftrec.data.wording import counted
 
 Reader = Callable[[int, int], pa.ChunkedArray]
 """From a column's place and a number of rows, to at least so many of its first cells."""
@@ -21,11 +23,7 @@ Reader = Callable[[int, int], pa.ChunkedArray]
 
 def read_frame(frame: Any, source: str = "the frame") -> Sheet:
     if sparse.issparse(frame) and frame.ndim == 2:
-        entries = sparse.coo_array(frame, copy=True)
-        entries.sum_duplicates()
-        entries.eliminate_zeros()
-        frame = pa.table({"user": entries.row, "item": entries.col, "signal": entries.data})
-        source = "the matrix"
+        return _read_matrix(sparse.coo_array(frame, copy=True))
     if isinstance(frame, np.ndarray) and (frame.dtype.names or _is_tall(frame)):
         import pandas as pd
 
@@ -58,6 +56,15 @@ def read_parquet(file: IO[bytes], source: str) -> Sheet:
         return pa.table(cells)[0]
 
     return _sheet(source, names, (parquet.metadata.num_rows, len(names)), read)
+
+
+def _read_matrix(entries: sparse.coo_array) -> Sheet:
+    entries.sum_duplicates()
+    zeros = entries.nnz - np.count_nonzero(entries.data)
+    entries.eliminate_zeros()
+    cells = pa.table({"user": entries.row, "item": entries.col, "signal": entries.data})
+    notes = (f"Dropped {counted(zeros, 'row')} for a stored zero.",) if zeros else ()
+    return replace(read_frame(cells, "the matrix"), notes=notes)
 
 
 def _is_tall(array: np.ndarray) -> bool:

@@ -1,0 +1,131 @@
+"""A column's role agrees with what it holds, and an id stands for someone or something."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import siftrec
+from siftrec import SiftrecError
+
+
+def text(log, **options):
+    return log.to_csv(index=False, **options)
+
+
+def days(log):
+    return pd.to_datetime(log.time, unit="s").dt.strftime("%Y-%m-%d")
+
+
+@pytest.mark.parametrize("write", ["to_csv", "to_json", "to_parquet"])
+def test_a_lone_column_of_dates_is_the_time(write, log, rows_of, tmp_path):
+    other = log.assign(t_dat=days(log), price=0.5, birth="1990-05-17").drop(columns="time")
+    options = {"orient": "records", "lines": True} if write == "to_json" else {"index": False}
+    getattr(other, write)(tmp_path / "log", **options)
+    split = siftrec.load(tmp_path / "log")
+    assert rows_of(split) == rows_of(siftrec.load(log))
+    (unused,) = (note for note in split.notes if note.startswith("Unused columns"))
+    assert sorted(unused.split("'")[1::2]) == ["birth", "price"]
+
+
+def test_two_columns_of_dates_are_never_guessed(log):
+    with pytest.raises(SiftrecError, match="2 possible time columns: 'paid', 'sent'"):
+        siftrec.load(log.assign(paid=days(log), sent=days(log)).drop(columns="time"))
+
+
+@pytest.mark.parametrize("name", ["Book-Rating", "user_rating", "starRating", "review_stars"])
+def test_a_rating_with_a_prefix_is_the_signal(name, log, rows_of):
+    renamed = log.rename(columns={"rating": name}).assign(average_rating=3.2)
+    assert rows_of(siftrec.load(renamed)) == rows_of(siftrec.load(log))
+
+
+@pytest.mark.parametrize(
+    "order", ["user day item", "day user item", "user item time", "user item day"]
+)
+def test_without_a_header_dates_are_the_time_wherever_they_are(order, log, load_text, rows_of):
+    split = load_text(text(log.assign(day=days(log))[order.split()], header=False))
+    assert rows_of(split) == rows_of(siftrec.load(log.drop(columns="rating")))
+
+
+def test_without_a_header_a_category_is_not_guessed(log, load_text):
+    log = log.assign(category=3000 + log.index % 4, event=["pv", "cart", "buy"] * 10)
+    split = load_text(text(log[["user", "item", "category", "event", "time"]], header=False))
+    assert split.notes[0].endswith("event from column 4, time from column 5.")
+    assert (split.train.signal, set(split.train.type_names)) == (None, {"pv", "cart", "buy"})
+
+
+def test_amazons_items_can_come_first(log, load_text):
+    log = log.assign(user="A00000000000" + log.user.str[1], item="B00000000" + log.item.str[1])
+    split = load_text(text(log[["item", "user", "rating", "time"]], header=False))
+    assert split.fingerprint == siftrec.load(log).fingerprint
+
+
+def test_epoch_times_in_the_first_column_are_never_taken_for_users(log, load_text, rows_of):
+    rows = text(log[["time", "user", "item"]], header=False)
+    with pytest.raises(SiftrecError, match=r"ids or times.*--time-col"):
+        load_text(rows)
+    expected = rows_of(siftrec.load(log.drop(columns="rating")))
+    assert rows_of(load_text(rows, time_col="1")) == expected
+
+
+def test_dates_are_not_items_even_under_that_name(log):
+    with pytest.raises(SiftrecError, match=r"has dates.* in its item column.*--item-col"):
+        siftrec.load(log.assign(item=days(log)))
+
+
+@pytest.mark.parametrize("times", [[400, 215, 398, 107, 321] * 6, 1_704_072_940])
+def test_durations_and_a_constant_make_no_time_line(times, log):
+    split = siftrec.load(log.assign(time=times))
+    assert (split.strategy, split.train.times) == ("random", None)
+    assert siftrec.load(log.assign(time=times), time_col="time").strategy == "temporal"
+
+
+@pytest.mark.parametrize("times", [range(0, 300, 10), [3, 1, 4, 0, 2] * 6])
+def test_a_counter_is_a_time_line(times, log):
+    assert siftrec.load(log.assign(time=times)).strategy == "temporal"
+
+
+MATRIX = np.array([[(user * item + user) % 4 for item in range(6)] for user in range(1, 21)])
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_matrix_is_named_and_then_read(header, load_text, rows_of):
+    table = pd.DataFrame(MATRIX, range(101, 121), [f"band {n}" for n in range(6)])
+    rows = table.to_csv(index_label="user", header=header)
+    with pytest.raises(SiftrecError, match=r"a column for each item.*--layout wide"):
+        load_text(rows)
+    found = {row[1:4] for row in rows_of(load_text(rows, layout="wide"))}
+    names = table.columns if header else [str(n + 2) for n in range(6)]
+    cells = zip(*MATRIX.nonzero(), strict=True)
+    assert found == {(str(101 + u), names[i], MATRIX[u, i]) for u, i in cells}
+
+
+def test_ratings_with_fractions_are_not_ids(load_text):
+    rows = "".join(f"{22 + n % 2},{n - 9.75},99,{n / 2 - 4.1},1.5,-2.25\n" for n in range(20))
+    with pytest.raises(SiftrecError, match="--layout wide"):
+        load_text(rows)
+    split = load_text(rows, layout="wide")
+    assert (len(split.user_ids), sorted(split.item_ids)) == (20, ["2", "4", "5", "6"])
+
+
+@pytest.mark.parametrize("word", ["NULL", "null", "None", "nan", "\\N", "(not set)", "-1"])
+def test_a_placeholder_is_no_item(word, log, load_text, rows_of):
+    rows = text(pd.concat([log, log.assign(item=word)]))
+    assert rows_of(load_text(rows)) == rows_of(siftrec.load(log))
+    assert word in load_text(rows, placeholders="keep").item_ids
+
+
+@pytest.mark.parametrize("word", ["guest", "Anonymous", "NULL", ""])
+def test_a_placeholder_is_no_person_but_counts_towards_popularity(word, log, load_text, rows_of):
+    split = load_text(text(pd.concat([log, log.assign(user=word, item="hot", rating=4)])))
+    assert rows_of(split) == rows_of(siftrec.load(log))
+    assert split.item_ids[split.train.popularity.argmax()] == "hot"
+    assert split.train.popularity.max() == 30
+
+
+def test_minus_one_is_an_id_among_other_negative_ones(log):
+    assert -1 in siftrec.load(log.assign(user=log.index // 5 - 3)).user_ids
+
+
+def test_an_id_written_as_a_float_is_the_same_id(load_text):
+    split = load_text("user,item\n500.0,7\n500,7.0\n500.0,007\n500.0,8.00\n")
+    assert (split.user_ids.tolist(), sorted(split.item_ids)) == (["500"], ["007", "7", "8"])
