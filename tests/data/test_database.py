@@ -16,7 +16,7 @@ import sqlalchemy
 
 import siftrec
 from siftrec import SiftrecError
-from siftrec.data import database
+from siftrec.data.logs import database
 
 PASSWORD = "s3cret/w@rd"
 EVERYTHING = "SELECT * FROM events"

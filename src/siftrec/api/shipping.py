@@ -12,8 +12,9 @@ from siftrec.common.console import note
 from siftrec.common.files import check_new_folder
 from siftrec.common.options import share_out
 from siftrec.core.model import Model
-from siftrec.data.audit import audit
+from siftrec.data.audit import audit, negatives
 from siftrec.data.options import DataOptions
+from siftrec.data.split import Split
 from siftrec.recommend import export, fitting
 from siftrec.recommend.lists import read_lists
 from siftrec.recommend.options import (
@@ -63,6 +64,7 @@ def score(
     lists = read_lists(recommendations, reading)
     split = introduced(data, data_options)
     split.check_testable()
+    _note_negatives(split)
     submission = Submission.of(lists, split, scoring.protocol)
     scores = submission.scores(scoring.k)
     if folder:
@@ -74,4 +76,10 @@ def export_split(data: Any, out: str | PathLike, **options: Any) -> None:
     """Write train.csv, valid.csv and test.csv to a new folder: a ready-made split."""
     check_new_folder(folder := Path(out).expanduser())
     reading = DataOptions.parse(options)
-    export.export_split(introduced(data, reading), folder, with_text=bool(reading.text_col))
+    _note_negatives(split := introduced(data, reading))
+    export.export_split(split, folder, with_text=bool(reading.text_col))
+
+
+def _note_negatives(split: Split) -> None:
+    for finding in negatives(split):
+        note(finding.message)

@@ -5,16 +5,31 @@ import gc
 import os
 import sys
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from siftrec.cli import aspects, data, explain, fitting, listing, serving, studies
 from siftrec.cli.flags import expanding_home
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
+from siftrec.common.text import without_passwords
+
+
+class Commands(TyperGroup):
+    def invoke(self, context: Any) -> Any:
+        """A usage error repeats the argument that was wrong, which may be a database's URL."""
+        try:
+            return super().invoke(context)
+        except Exception as error:
+            if isinstance(message := getattr(error, "message", None), str):
+                vars(error)["message"] = without_passwords(message)
+            raise
+
 
 app = typer.Typer(
+    cls=Commands,
     help="Train recommenders on noisy or sparse feedback, and find out with evidence what helps.",
     no_args_is_help=True,
     add_completion=False,

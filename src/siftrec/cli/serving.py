@@ -7,6 +7,7 @@ import typer
 
 import siftrec
 from siftrec.cli.flags import with_flags
+from siftrec.common.files import Access
 from siftrec.recommend.options import IdFileOptions
 
 Model = Annotated[Path, typer.Argument(help="A file from `siftrec fit`.", metavar="MODEL")]
@@ -102,9 +103,9 @@ def suspects(
     from siftrec.recommend.output import Output
     from siftrec.recommend.suspects import SUSPECT_COLUMNS
 
-    output = Output(out, spreadsheet)
-    output.check(SUSPECT_COLUMNS, model)
-    output.write([siftrec.load_model(model).suspects()[:top]])
+    Output(out, spreadsheet).check(SUSPECT_COLUMNS, model)
+    rows = siftrec.load_model(model).suspects()[:top]
+    Output(out, spreadsheet, Access.of(model)).write([rows])
 
 
 def _ids(

@@ -23,27 +23,36 @@ DRAFT = ".siftrec-"
 
 @dataclass(frozen=True)
 class Access:
-    """The most that others may do with a file that holds a log's content."""
+    """Who can read a log, and so may read a new file that holds its content."""
 
-    mode: int = 0o777
-    group: int | None = None
-    """The group that the mode's group bits are for, if they give more than everyone has."""
+    limits: frozenset[tuple[Path | None, int | None]] = frozenset()
+    """Each file or folder on the way to the log that is closed to others, with the group that it
+    is open to, if any."""
 
     @classmethod
     def private(cls) -> Self:
-        return cls(0o700)
+        return cls(frozenset({(None, None)}))
 
     @classmethod
     def of(cls, path: Path) -> Self:
-        status = path.stat()
-        if status.st_mode & stat.S_IROTH:
-            return cls()
-        return cls(0o770, status.st_gid) if status.st_mode & stat.S_IRGRP else cls.private()
+        limits = set()
+        for step in (path.resolve(), *path.resolve().parents):
+            status = step.stat()
+            bit = stat.S_IXOTH if stat.S_ISDIR(status.st_mode) else stat.S_IROTH
+            if not status.st_mode & bit:
+                limits.add((step, status.st_gid if status.st_mode & bit << 3 else None))
+        return cls(frozenset(limits))
 
     @classmethod
-    def shared(cls, accesses: Iterable["Access"]) -> "Access":
-        limited = {access for access in accesses if access != cls()}
-        return cls.private() if len(limited) > 1 else limited.pop() if limited else cls()
+    def shared(cls, accesses: Iterable["Access"]) -> Self:
+        return cls(frozenset(limit for access in accesses for limit in access.limits))
+
+    def at(self, target: Path) -> tuple[int, int | None]:
+        """The most open mode for a file there, and its group. Folders above it guard it already."""
+        groups = {group for step, group in self.limits if step not in target.parents}
+        if len(groups) == 1 and None not in groups:
+            return 0o770, groups.pop()
+        return 0o700 if groups else 0o777, None
 
 
 @contextmanager
@@ -53,12 +62,13 @@ def replacing(path: Path, access: Access | None = None) -> Iterator[Path]:
     A symbolic link is followed, and an older file's permissions are kept. A new file is as open as
     usual, within `access`.
     """
-    target, access = path.resolve(), access or Access()
+    target = Path(os.path.realpath(path))
+    most, group = (access or Access()).at(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=target.parent, prefix=DRAFT) as folder:
         draft = Path(folder, path.name)
         draft.touch()
-        owner, group, mode = -1, access.group, draft.stat().st_mode & access.mode
+        owner, mode = -1, draft.stat().st_mode & most
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
@@ -98,7 +108,7 @@ def check_new_folder(path: Path) -> None:
 
 
 def _check_writable(path: Path) -> None:
-    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise SiftrecError(f"Cannot write in {folder}: it is read-only, or not a folder.")
 

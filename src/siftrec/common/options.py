@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from siftrec.common.errors import SiftrecError, unknown
 
@@ -80,11 +80,11 @@ Several = Annotated[tuple[Item, ...], BeforeValidator(_listed)]
 def _by_name(given: Any) -> Any:
     if isinstance(given, Mapping):
         return {str(name).strip().lower(): value for name, value in given.items()}
-    pairs = [part.rpartition("=") for one in _listed(given) for part in _listed(one)]
+    pairs = [part.rpartition("=") for one in map(str, _listed(given)) for part in _listed(one)]
     if not all(name for name, _, _ in pairs):
         raise ValueError("Write each name with its number, as in view=1,purchase=8")
     return _by_name({name: value for name, _, value in pairs})
 
 
-Weights = Annotated[dict[str, float], BeforeValidator(_by_name)]
+Weights = Annotated[dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]], BeforeValidator(_by_name)]
 """A number for each name, in lower case: a dict, or text such as `view=1,purchase=8`."""

@@ -7,7 +7,7 @@ import re
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # `Path` turns the two slashes into one. A password can hold an @, so the last one ends it.
 _IN_ADDRESS = re.compile(r"(?<=\w:/)(/?[^\s:/]{0,200}:)(?:\S*|[^\n@/]{1,200})@")
-_IN_QUERY = re.compile(r"(?i)((?:[?&;]|%3B)(?:\w*password|passwd|pwd)(?:=|%3D))[^&;\s'\"]*")
+_IN_QUERY = re.compile(r"(?i)((?:[?&;]|%3B)(?:\w*password|passwd|pwd)(?:=|%3D))[^&\s]*")
 
 
 def without_passwords(text: str) -> str:

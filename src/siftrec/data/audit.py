@@ -53,7 +53,8 @@ def audit(split: Split, protocol: Protocol = "strict") -> list[Finding]:
     """Findings about the split as `protocol` would use it, warnings first."""
     scored = _targets(split.under(protocol).test)
     findings = [
-        *_negatives(split),
+        *negatives(split),
+        *_weights(split),
         *_repeats(split),
         *(() if split.repeats else _overlaps(split, protocol)),
         *_test_users(split, scored, protocol),
@@ -94,7 +95,7 @@ def _portion(
         yield Finding(kind, level or _level(share), message, count, share)
 
 
-def _negatives(split: Split) -> Iterator[Finding]:
+def negatives(split: Split) -> Iterator[Finding]:
     parts = split.train, split.valid, split.test, *split.revisits
     is_negative = np.concatenate([rows.is_negative for rows in parts])
     if not (count := int(is_negative.sum())):
@@ -113,6 +114,15 @@ def _negatives(split: Split) -> Iterator[Finding]:
             "them as positives, unless given --negative auto."
         )
     yield Finding("negatives", "info", message, count, share)
+
+
+def _weights(split: Split) -> Iterator[Finding]:
+    if split.train.weights is not None:
+        message = (
+            "--weights counts in models without epochs. A model with epochs reads it only under "
+            "the method `weighted`, which is then the default of `fit`."
+        )
+        yield Finding("weights", "info", message)
 
 
 def _repeats(split: Split) -> Iterator[Finding]:

@@ -12,13 +12,13 @@ from siftrec.data.aspects.attaching import with_aspects
 from siftrec.data.aspects.cornac import is_cornac
 from siftrec.data.catalogue import fetch_aspects
 from siftrec.data.dividing import TRAIN, Division, divide
-from siftrec.data.events import Events, read_events
-from siftrec.data.feedback import Feedback
 from siftrec.data.interactions import Interactions
+from siftrec.data.logs.events import Events, read_events
+from siftrec.data.logs.feedback import Feedback
+from siftrec.data.logs.sources import Source, located
 from siftrec.data.numbering import Ids, renumbered
 from siftrec.data.options import DataOptions
 from siftrec.data.periods import NumberedEvents
-from siftrec.data.sources import Source, located
 from siftrec.data.split import Split
 from siftrec.data.wording import counted
 

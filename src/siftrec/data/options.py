@@ -16,6 +16,8 @@ def _joined_by(word: str) -> BeforeValidator:
     def join(given: Any) -> Any:
         if not isinstance(given, list | tuple):
             return given
+        if given[1:] and {"auto", "none"}.intersection(given):
+            raise ValueError("auto and none cannot be joined with a condition")
         return (
             f" {word} ".join(f"({one})" for one in given) if given[1:] else next(iter(given), None)
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from siftrec.common.errors import SiftrecError
-from siftrec.data.event_types import is_known_type
+from siftrec.data.event_types import is_known_type, words_of
 from siftrec.data.tables.columns import Column, by_name, by_number, complete, plain
 from siftrec.data.tables.numbers import MISSING, NUMBER
 from siftrec.data.tables.sheet import Row, Sheet
@@ -23,8 +23,8 @@ DATE = (
 EPOCH = rf"([89]\d{{8}}|1\d{{9}}|20\d{{8}})(\d{{3}}){{0,3}}(\.\d+)?|{COMPACT_DATE}(\d{{6}})?"
 SCALE = r"-1|\d([.,][05]0*)?|10([.,]0+)?"
 # Amazon's ratings-only files have put these two in either order.
-ITEM_ID = r"B0[0-9A-Z]{8}|\d{9}[\dX]|(item|product|sku|movie)[-_ ]?\d+"
-USER_ID = r"A[0-9A-Z]{9,27}|(user|customer|visitor)[-_ ]?\d+"
+ITEM_ID = r"(?-i:B0[0-9A-Z]{8})|[01]\d{8}[\dX]|(item|product|sku|movie)[-_ ]?\d+"
+USER_ID = r"(?-i:A[0-9A-Z]{9,27})|(user|customer|visitor)[-_ ]?\d+"
 RATINGS = "rating ratings stars overall"
 OUTCOMES = (
     "(is|has|was)?(click|like|purchase|bought|buy|convert|conversion|watch|play|relevant|"
@@ -49,20 +49,22 @@ def _is_rating(name: str, cells: Row) -> bool:
 
 def _is_signal(name: str, cells: Row) -> bool:
     is_flag = bool(re.fullmatch(OUTCOMES, plain(name))) and mostly(
-        r"-?[01](\.0)?|true|false", cells
+        r"-?[01](\.0)?|true|false|yes|no", cells
     )
     return is_flag or _is_rating(name, cells)
 
 
 def _is_event(name: str, cells: Row) -> bool:
-    return 2 * sum(map(is_known_type, cells)) > len(cells)
+    """`name` is empty where there is no header."""
+    is_named_so = re.search("(^|type|kind|status|state|feedback|verb|event|action)$", plain(name))
+    return bool(is_named_so) and 2 * sum(map(is_known_type, cells)) > len(cells)
 
 
 def _is_time(name: str, cells: Row) -> bool:
     """A date that describes a user or an item is not the event's."""
     if re.search("birth|dob|signup|regist|join|since|release|publi|launch|expir", plain(name)):
         return False
-    is_named_so = re.search(r"time|date|stamp|day|epoch|_(at|ts|dt)$|[a-z]at$", name, re.IGNORECASE)
+    is_named_so = re.search(r"time|stamp|\b(date|dat|day|epoch|at|ts|dt)\b", words_of(name))
     return mostly(f"{DATE}|{EPOCH}" if is_named_so else DATE, cells)
 
 
@@ -159,10 +161,10 @@ def find_roles(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
     for column in wanted:
         if column.required and not column.chosen:
             name, cells = sheet.names[places[column.role]], sheet.sample[places[column.role]]
-            if mostly(DATE, cells):
+            if mostly(DATE, cells) or (not sheet.header and mostly(r"-?\d+\.\d{3,}", cells)):
                 raise SiftrecError(
-                    f"{sheet.source} has dates, such as {quoted(max(cells))}, in its {column.role} "
-                    f"column {quoted(name)}. Name the {column.role} column with {column.option}."
+                    f"{sheet.source} has dates or measures, such as {quoted(max(cells))}, in its "
+                    f"{column.role} column {quoted(name)}. Name the right one with {column.option}."
                 )
     return places
 
@@ -170,7 +172,11 @@ def find_roles(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
 def _by_header(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
     places, names = by_name(sheet, wanted), sheet.names
     text = next((column for column in wanted if column.is_prose), TEXT)
-    if "text" in places and not text.chosen and _is_event("", sheet.sample[places["text"]]):
+    if (
+        "text" in places
+        and not text.chosen
+        and _is_event(names[at := places["text"]], sheet.sample[at])
+    ):
         del places["text"]  # A column such as `feedback` can hold like and dislike.
     taken = {places[column.role] for column in wanted if column.usual and column.role in places}
     for column in wanted:
@@ -224,15 +230,19 @@ def _by_content(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
     complete(places, sheet, wanted)
     claim("event", [place for place in free if _is_event("", sample[place])])
     if 3 in free and 2 not in (places["user"], places["item"]) and not dated:
-        claim("time", [3] if mostly(r".*\d.*", sample[3]) else [])
+        claim("time", [3] if mostly(r".*\d.*", sample[3]) or not any(sample[3]) else [])
     for place in [p for p in free if p > max(places["user"], places["item"])][:1]:
         is_usual = len(sample) <= 4 or (place == 2 and places.get("time", 3) == 3)
-        claim("signal", [place] if is_usual or mostly(SCALE, sample[place]) else [])
+        is_scale = mostly(SCALE, sample[place]) and len(set(sample[place])) > 1
+        claim("signal", [place] if is_usual or is_scale else [])
     return places
 
 
 def _starts_with_times(sample: list[Row]) -> bool:
-    return any(mostly(EPOCH, cells) and len(set(cells)) > 0.9 * len(cells) for cells in sample[:1])
+    first = sample[0]
+    return (
+        mostly(EPOCH, first) and len(set(first)) > 0.3 * len(first) and not mostly(SCALE, sample[2])
+    )
 
 
 def chosen(column: Column, name: str | None) -> Column:

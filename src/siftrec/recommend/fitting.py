@@ -105,9 +105,7 @@ def _plan(
         if unused := {"epochs", "eval_every", "eval_steps", "rule"} & options.model_fields_set:
             note(f"Having no epochs, {without} {' or '.join(sorted(unused))}.")
     if everything.weights is not None and any(issubclass(model, Learned) for model in models):
-        methods = [Weighted if method is ERM else method for method in methods]
-        if others := [method.name for method in methods if not issubclass(method, Weighted)]:
-            note(f"--weights does not change the training of {' or '.join(others)}.")
+        methods = methods if "method" in options.model_fields_set else [Weighted]
     if len(parts.valid) and (obstacle := rule.obstacle(parts.valid)):
         raise SiftrecError(f"The rule {rule.name} cannot run: {obstacle}.")
     settings = Settings(options.settings, [*models, *methods, rule])

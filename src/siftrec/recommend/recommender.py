@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from numbers import Integral
 from os import PathLike
@@ -247,13 +247,8 @@ class Recommender:
         return self._table(LIST_COLUMNS, ids, lists, np.where(is_popular, "popularity", "history"))
 
     def _restriction(self, allowed: Any) -> Restriction:
-        if allowed is None and not len(self._saved.unwanted):
-            return lambda ranker: ranker
-        barred = torch.full((len(self.items),), allowed is not None)
-        if allowed is not None:
-            barred[self._some_items(allowed, "allowed item")] = False
-        barred[self._saved.unwanted] = True
-        return lambda ranker: lambda users: ranker(users).masked_fill(barred, -torch.inf)
+        numbers = None if allowed is None else self._some_items(allowed, "allowed item")
+        return partial(self._saved.offering, allowed=numbers)
 
     def _some_items(self, given: Any, noun: str) -> Indices:
         ids = given_ids(given, ITEM)

@@ -29,6 +29,7 @@ from siftrec.core.component import Spec
 from siftrec.core.model import Model
 from siftrec.data.interactions import NUMBER_FIELDS, REVIEW_FIELDS, Indices, Interactions, Visits
 from siftrec.data.mentions import Mention, cells
+from siftrec.evaluation.ranking import Ranker
 from siftrec.models import MODELS
 from siftrec.models.auto import Auto
 from siftrec.recommend.archive import Arrays, damaged, packed, read_archive, unpacked, write_archive
@@ -63,6 +64,16 @@ class Saved:
         """The items that only negative events name, which are offered to nobody."""
         disliked = np.unique(self.negatives.items) if self.negatives else np.empty(0, np.int64)
         return disliked[self.model.history.popularity[disliked] == 0]
+
+    def offering(self, ranker: Ranker, allowed: Indices | None = None) -> Ranker:
+        """The ranker, ruling out unwanted items, and any that are not `allowed`."""
+        if allowed is None and not len(self.unwanted):
+            return ranker
+        barred = torch.full((len(self.items),), allowed is not None)
+        if allowed is not None:
+            barred[allowed] = False
+        barred[self.unwanted] = True
+        return lambda users: ranker(users).masked_fill(barred, -torch.inf)
 
     def write(self, path: Path) -> None:
         rows = self.model.history

@@ -39,7 +39,8 @@ def suspects(saved: Saved) -> pd.DataFrame:
     users, items = saved.users.ids[rows.users[order]], saved.items.ids[rows.items[order]]
     table = pd.DataFrame(dict(zip(SUSPECT_COLUMNS, (users, items, suspicion[order]), strict=True)))
     if rows.clean is None or rows.clean.all():
-        note("No row is marked as noisy, so this order is untested. Fit with --clean to test it.")
+        flags = "--clean and --negative none" if saved.negatives else "--clean"
+        note(f"No row is marked as noisy, so this order is untested. Fit with {flags} to test it.")
         return table
     own, plain = auc(suspicion, ~rows.clean), auc(-popularity, ~rows.clean)
     table.attrs = {"auc": own, "unpopularity_auc": plain}
@@ -55,9 +56,11 @@ def _left_out_places(model: Solved) -> np.ndarray:
     rows = model.history
     memory.require(model.memory(model.config, rows), f"Solving {model.name} again")
     folds = stream("suspicion folds").permutation(len(rows)) % FOLDS
-    places = np.empty(len(rows), np.float32)
+    places = np.zeros(len(rows), np.float32)
     with isolated(), progress_bars() as bars:
-        for fold in bars.track(range(FOLDS), description="Leaving rows out"):
+        for fold in bars.track(
+            range(FOLDS if len(rows) > 1 else 0), description="Leaving rows out"
+        ):
             without = type(model)(model.config, rows.take(folds != fold))
             without.solve()
             places[folds == fold] = _places(without.eval().ranker(), rows.take(folds == fold))

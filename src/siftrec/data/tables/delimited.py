@@ -25,6 +25,7 @@ from siftrec.data.wording import listed
 SEPARATORS = ("\t", "::", ";", "|", ",")
 SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 OPENED = '"(?:[^"]++|"")*+'
+UNQUOTED = r'(?<![^\t\n])(?!"(?:[^"\t\n]|"")*"[\t\n])"[^\t\n]*'
 UNCLOSED = (
     "opens a quote that is not closed properly, and would swallow the lines after it. "
     'Remove it, or write it as "" inside quotes.'
@@ -80,7 +81,7 @@ def _standard(text: str, separator: str) -> tuple[str, str]:
     return text, separator
 
 
-def _parse(text: str, separator: str, width: int, quote: str | bool = '"') -> pa.Table:
+def _parse(text: str, separator: str, width: int) -> pa.Table:
     """Rows of any length, filled up with nulls. It is quickest if most have `width` cells."""
     ragged: list[csv.InvalidRow] = []
     data, names = text.encode(), [str(place) for place in range(width)]
@@ -89,7 +90,6 @@ def _parse(text: str, separator: str, width: int, quote: str | bool = '"') -> pa
         csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
         csv.ParseOptions(
             delimiter=separator,
-            quote_char=quote,
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=lambda row: ragged.append(row) or "skip",  # type: ignore[func-returns-value]
@@ -101,7 +101,7 @@ def _parse(text: str, separator: str, width: int, quote: str | bool = '"') -> pa
     ragged.sort(key=(size_of := attrgetter("actual_columns")))
     limits.check_cells(len(cells) + len(ragged), size_of(ragged[-1]))
     others = [
-        _parse("".join(f"{row.text}\n" for row in rows), separator, size, quote)
+        _parse("".join(f"{row.text}\n" for row in rows), separator, size)
         for size, rows in groupby(ragged, size_of)
     ]
     odd = [row.number - 1 for row in ragged]
@@ -115,13 +115,17 @@ def _batches(
     unfinished = ""
     for block in blocks:
         text, mark = _standard(unfinished + block, separator)
-        for quote in ('"', False):
-            cells = _parse(f"{text}\n", mark, width, quote)  # An open quote swallows this row.
-            starts = _first_lines(cells, text)
-            if (stray := _stray_quote(cells, starts, text, mark, width)) is None:
-                break
-            if separator != "\t":  # Programs that write tabs seldom quote, so try without.
-                raise SiftrecError(f"{source}, line {line + stray:,} {UNCLOSED}")
+        cells, starts, stray = _parse_block(text, mark, width)
+        if (
+            stray is not None
+            and mark == "\t"
+            and {line.count(mark) for line in text.split("\n") if line} == {width - 1}
+        ):
+            # Programs that write tabs seldom quote, so a review can start with a quote mark.
+            text = re.sub(UNQUOTED, lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
+            cells, starts, stray = _parse_block(text, mark, width)
+        if stray is not None:
+            raise SiftrecError(f"{source}, line {line + stray:,} {UNCLOSED}")
         cells, lines = header.without_comments(cells[:-1], width), line + starts[:-2]
         for extra in cells.columns[width:]:
             if len(bad := np.flatnonzero(~matches(pc.fill_null(extra, ""), r"\s*"))):
@@ -140,28 +144,23 @@ def _batches(
         raise SiftrecError(f"{source}, line {line:,} {UNCLOSED}")
 
 
-def _first_lines(cells: pa.Table, text: str) -> np.ndarray:
-    """The line on which each row starts, from 0, and then the line after the last row."""
-    if '"' not in text:
-        return np.arange(len(cells) + 1)
+def _parse_block(text: str, mark: str, width: int) -> tuple[pa.Table, np.ndarray, int | None]:
+    """The rows; the line on which each starts, and the line after them; and the first line with a
+    quote that closes badly on a later line, or that swallows rows."""
+    cells = _parse(f"{text}\n", mark, width)  # An open quote swallows this last, empty row.
+    if len(cells) > text.count("\n"):
+        return cells, np.arange(len(cells) + 1), None
     breaks = [pc.fill_null(pc.count_substring(column, "\n"), 0) for column in cells.columns]
-    return np.append(0, (1 + np.sum(breaks, 0)).cumsum())
-
-
-def _stray_quote(
-    cells: pa.Table, starts: np.ndarray, text: str, mark: str, width: int
-) -> int | None:
-    """The first line with a quote that closes badly on a later line, or that swallows rows."""
-    if not len(long := np.flatnonzero(np.diff(starts) > 1)):
-        return None
+    starts = np.append(0, (1 + np.sum(breaks, 0)).cumsum())
     lines, ids = text.split("\n"), [set(column.to_pylist()) - {""} for column in cells.columns[:2]]
     cell = f'(?:{OPENED}"?|(?!")[^{re.escape(mark)}\n]*+)'
-    for row in long:
+    for row in np.flatnonzero(np.diff(starts) > 1):
         spanned = lines[starts[row] : min(starts[row + 1], len(lines) - 1)]
         rows = [line.split(mark) for line in spanned]
         are_rows = all(len(row) == width > 1 for row in rows) and any(
-            row[0] in ids[0] or (width > 2 and row[1] in ids[1]) for row in rows[1:]
+            (row[0] in ids[0] and row[1][:1] != " ") or (width > 2 and row[1] in ids[1])
+            for row in rows[1:]
         )
         if are_rows or not re.fullmatch(f"{cell}(?:{re.escape(mark)}{cell})*+", "\n".join(spanned)):
-            return int(starts[row])
-    return None
+            return cells, starts, int(starts[row])
+    return cells, starts, None

@@ -15,6 +15,7 @@ from siftrec.data import limits
 from siftrec.data.tables.sheet import SAMPLE_ROWS, Batch, Row, Sheet
 from siftrec.data.tables.table import TEXT, as_text
 from siftrec.data.tables.text import mended
+from siftrec.data.tables.times import TICKS
 from siftrec.data.wording import counted
 
 Reader = Callable[[int, int], pa.ChunkedArray]
@@ -24,7 +25,7 @@ Reader = Callable[[int, int], pa.ChunkedArray]
 def read_frame(frame: Any, source: str = "the frame") -> Sheet:
     if sparse.issparse(frame) and frame.ndim == 2:
         return _read_matrix(sparse.coo_array(frame, copy=True))
-    if isinstance(frame, np.ndarray) and (frame.dtype.names or _is_tall(frame)):
+    if isinstance(frame, np.ndarray) and _is_table(frame):
         import pandas as pd
 
         frame = pd.DataFrame(frame)
@@ -67,7 +68,9 @@ def _read_matrix(entries: sparse.coo_array) -> Sheet:
     return replace(read_frame(cells, "the matrix"), notes=notes)
 
 
-def _is_tall(array: np.ndarray) -> bool:
+def _is_table(array: np.ndarray) -> bool:
+    if fields := array.dtype.names:
+        return array.ndim == 1 and all(array[name].ndim == 1 for name in fields)
     return array.ndim == 2 and 2 <= array.shape[1] <= min(4, len(array) - 1)
 
 
@@ -95,7 +98,7 @@ def _sheet(source: str, header: Row | None, shape: tuple[int, int], read: Reader
 
 
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Integers, floats and instants keep their type, lists and objects are left empty, and
+    """Integers, floats and instants keep their type, lists and objects get the null type, and
     everything else becomes text."""
     kind = cells.type
     if pa.types.is_dictionary(kind):
@@ -104,7 +107,9 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if isinstance(kind, pa.UuidType):
         return pa.chunked_array([[cell and str(cell) for cell in cells.to_pylist()]], TEXT)
     if pa.types.is_duration(kind):
-        return pc.divide(cells.cast(pa.duration("ns")).cast(pa.int64()), 1e9)
+        return pc.divide(
+            cells.cast(pa.int64()).cast("float64", safe=False), float(TICKS[kind.unit])
+        )
     if pa.types.is_floating(kind):
         return pc.if_else(pc.is_nan(cells), None, cells)
     if pa.types.is_integer(kind) or pa.types.is_timestamp(kind):
@@ -112,4 +117,4 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     try:
         return cells.cast(TEXT)
     except pa.ArrowException:
-        return pa.chunked_array(pa.nulls(len(cells), TEXT))
+        return pa.chunked_array(pa.nulls(len(cells)))

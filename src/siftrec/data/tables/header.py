@@ -16,6 +16,7 @@ from siftrec.data.tables.table import as_text
 from siftrec.data.wording import counted
 
 NUMERIC = re.compile(r"\s*[-+]?\d[\d.,:/ TZ+-]*")
+FRACTION = re.compile(r"-?\d+[.,]\d+")
 # A hash alone begins many a real id.
 COMMENT = "# "
 
@@ -60,11 +61,12 @@ def find_table(
     if not any(filled):
         raise NoRowsError(source)
     named = None if options.header == "no" else named_header(rows, wanted)
-    enough = min(cells_needed(wanted), max(filled))
+    is_wide = options.layout == "wide"
+    enough = min(cells_needed(wanted) + is_wide, max(filled))
     first = next(n for n, cells in enumerate(filled) if cells >= enough) if named is None else named
-    top = [cell.strip() for cell in rows[first]]
-    is_guessed = named is None and not options.header and _is_unlike(top, rows[first + 1 :], wanted)
-    is_guessed |= options.layout == "wide" and not options.header and not top[0]
+    top, rest = [cell.strip() for cell in rows[first]], rows[first + 1 :]
+    is_guessed = named is None and not options.header
+    is_guessed &= _names_items(top, rest) if is_wide else _is_unlike(top, rest, wanted)
     header = top if named is not None or options.header == "yes" or is_guessed else None
     width = len(top) if header else max(usual_width(rows[first:]), enough)
     while not header and first and is_comment(rows[first - 1]):  # These may be data after all.
@@ -91,6 +93,15 @@ def _is_unlike(first: Row, rest: Sequence[Row], wanted: Sequence[Column]) -> boo
             if numbers > 0.9 or (digits > 0.9 and not re.search(r"\d", "".join(first))):
                 return True
     return False
+
+
+def _names_items(first: Row, rest: Sequence[Row]) -> bool:
+    """In a matrix, whether a row has different ids, most of which are not among the values."""
+    names, values = [*filter(None, first[1:])], {cell for row in rest for cell in row[1:]}
+    is_distinct = len(set(names)) == len(names)
+    return is_distinct and 2 * sum(n in values or bool(FRACTION.fullmatch(n)) for n in names) < len(
+        names
+    )
 
 
 def without_comments(cells: pa.Table, width: int) -> pa.Table:

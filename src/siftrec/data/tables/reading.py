@@ -24,6 +24,7 @@ from siftrec.data.tables.sheet import Sheet
 from siftrec.data.tables.table import Table, gathered
 from siftrec.data.tables.text import PADDING, ZIP, all_bytes, blocks, unpacked
 from siftrec.data.tables.workbook import read_workbook
+from siftrec.data.wording import quoted
 
 PARQUET, OLD_EXCEL, NUMPY = b"PAR1\x15", b"\xd0\xcf\x11\xe0", b"\x93NUMPY"
 JSON = re.compile(r"""(\s*+(#|//).*+)*+\s*+(\[\s*)?\{\s*["'}]""")
@@ -40,7 +41,8 @@ def opened(
     source: Any, wanted: Sequence[Column], options: FileOptions, name: str = ""
 ) -> Iterator[Sheet]:
     if not isinstance(source, str | PathLike):
-        yield read_frame(source)
+        with _refusing("The frame", "table", pa.ArrowException):
+            yield read_frame(source)
         return
     path = Path(source).expanduser()
     name = name or str(path)
@@ -82,6 +84,12 @@ def pieces(sheet: Sheet, places: dict[str, int]) -> Iterator[Table]:
     about = sheet.unit, sheet.header is not None, sheet.separator, sheet.notes, unused
     for cells, lines in sheet.batches:
         columns = {role: cells(place) for role, place in places.items()}
+        for role in {"user", "item", "signal", "time"} & columns.keys():
+            if columns[role].type == pa.null():
+                raise SiftrecError(
+                    f"Column {quoted(used[role])} of {sheet.source} holds lists or objects. "
+                    "Give it text, numbers or dates."
+                )
         yield Table(sheet.source, columns, used, lines, *about)
 
 

@@ -118,11 +118,8 @@ def gathered(pieces: Iterable[Table], source: str) -> Table:
                 runs, waiting = [*runs, encoder.submit(_joined, waiting)], []
     if not rows:
         raise NoRowsError(source)
-    return replace(
-        _joined([*(run.result() for run in runs), *([_joined(waiting)] if waiting else [])]),
-        source=source,
-        files=tuple(files),
-    )
+    tables = [run.result() for run in runs] + ([_joined(waiting)] if waiting else [])
+    return replace(_joined(tables), source=source, files=tuple(files))
 
 
 def _joined(tables: Sequence[Table]) -> Table:
@@ -131,10 +128,14 @@ def _joined(tables: Sequence[Table]) -> Table:
     for role in names:
         parts = [table.columns.get(role, pa.nulls(len(table))) for table in tables]
         kind, *others = {part.type for part in parts if part.null_count < len(part)} or {TEXT}
-        if others or kind in (pa.string(), TEXT):
+        if others and all(map(_is_number, (kind, *others))):
+            kind = pa.int64() if all(map(pa.types.is_integer, (kind, *others))) else pa.float64()
+        elif others or kind in (pa.string(), TEXT):
             kind, parts = TEXT, [*map(as_text, parts)]
         cells = pa.chunked_array(
-            chunk for part in parts for chunk in pa.chunked_array(part.cast(kind)).chunks
+            chunk
+            for part in parts
+            for chunk in pa.chunked_array(part.cast(kind, safe=False)).chunks
         )
         if role not in SELDOM_REPEATED and (kind == TEXT or pa.types.is_dictionary(kind)):
             cells = pa.chunked_array([cells.dictionary_encode().combine_chunks()])
@@ -147,6 +148,10 @@ def _joined(tables: Sequence[Table]) -> Table:
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         unused=tuple(dict.fromkeys(name for table in tables for name in table.unused)),
     )
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:

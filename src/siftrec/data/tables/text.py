@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -70,7 +71,7 @@ def mended(text: str) -> str:
 
 def blocks(file: IO[bytes], path: Path, encoding: str) -> Iterator[str]:
     """Runs of whole lines. Every line ends in one newline, whatever the file used."""
-    size = 0
+    size, is_fenced = 0, False
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         text = io.TextIOWrapper(file, codec)
@@ -87,6 +88,8 @@ def blocks(file: IO[bytes], path: Path, encoding: str) -> Iterator[str]:
                     f"{path} has a line longer than the limit of {limits.MAX_LINE:,} characters. "
                     "Save it with one row a line."
                 )
+            if is_fenced := is_fenced or (not size and block.startswith("```")):  # From a chat.
+                block = re.sub(r"(?m)^```\w*$", "", block)
             limits.check_unpacked(size := size + len(block), path)
             yield block + "\n"
     except UnicodeError as error:

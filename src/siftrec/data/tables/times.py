@@ -16,14 +16,15 @@ from siftrec.data.tables.table import Table, matches
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 # In seconds this is the year 5138 and in milliseconds 1973, so size alone tells the units apart.
 SECONDS_BELOW = 1e11
+FIRST_REAL_TIME = 1e8  # in 1973
 # Spreadsheets count days. These are theirs for the start of 1970 and of 2050.
 EPOCH_SERIAL, LAST_SERIAL = 25_569, 54_789
 DAY, MONTH, YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"(\d{4}|\d\d)"
 COMPACT_DATE = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 NO_TIME = rf"{MISSING}|0|0\.0|-1"
 CLOCK = (
-    r"(?i)^(?P<before>(?:.*?[^\d+-])??)(?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)"
-    r"(?::(?P<s>[0-6]\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])\.?m\b\.?)?(?P<after>.*)$"
+    r"(?i)^(?P<before>(?:.*?[^\d:+-])??)(?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]?\d)"
+    r"(?::(?P<s>[0-6]?\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])\.?m\b\.?)?(?P<after>.*)$"
 )
 # A weekday or a time of day can come before a date.
 SHORT_DATE = r"(\S*[A-Za-z:]\S* |){}[-./, ]+{}[-./, ]+{}(?:,? +|T|$)(.*)"
@@ -47,7 +48,11 @@ def seconds(table: Table, role: str, options: FileOptions) -> np.ndarray:
     if not holds_numbers(table, role) or are_compact_dates(table.sample(role)):
         return _dates(table, role, options.date_order)
     values = numbers(table, role, options.decimal)
-    if EPOCH_SERIAL <= np.min(values, where=values > 0, initial=np.inf) < np.inf:
+    lowest, highest = np.min(values, where=values > 0, initial=np.inf), np.nanmax(values, initial=0)
+    if (
+        FIRST_REAL_TIME <= lowest < np.inf
+        or EPOCH_SERIAL + 10_000 <= lowest <= highest <= LAST_SERIAL
+    ):
         values = np.where((values == 0) | (values == -1), np.nan, values)
     if not ((values < EPOCH_SERIAL) | (values > LAST_SERIAL)).any():
         return np.round((values - EPOCH_SERIAL) * 86_400, 3)
@@ -97,6 +102,7 @@ def _without_clocks(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]
     text = pc.replace_substring_regex(text, rf"^{COMPACT_DATE}\.0$", r"\1\2\3")
     compact = rf"^{COMPACT_DATE}T?(\d\d)(\d\d)(\d\d)(\.0$)?"
     text = pc.replace_substring_regex(text, compact, r"\1-\2-\3 \4:\5:\6")
+    text = pc.replace_substring_regex(text, r"(/\d{4}):", r"\1 ")  # As in a web server's log.
     before, *clock, half, after = pc.extract_regex(text, CLOCK).flatten()
     hours, minutes, rest = (
         pc.utf8_lpad(pc.replace_substring(pc.fill_null(part, ""), ",", "."), 1, "0").cast("float64")
@@ -135,14 +141,15 @@ def _midnight(day: str) -> float:
 
     # dateutil reads GMT+2 as POSIX does, as two hours behind. A name after an offset adds nothing.
     day = re.sub(r"(?:GMT|UTC)? ?(?<=[ 0TC])([-+]\d[\d:]*)(?: \(.*\)| [A-Z]{3,5})?$", r"\1", day)
+    day = re.sub(r"(?<=^\d{4})-?Q([1-4])$", lambda q: f"-{3 * int(q[1]) - 2}", day)
     try:
         moment = parse(day, default=datetime(1, 1, 1, tzinfo=UTC), tzinfos=offset)
+        return (
+            moment.timestamp()
+            if moment.year > 1 and not re.fullmatch(r"\d{5,7}|\d{,3}", day)
+            else np.nan
+        )
     except KeyError:
         return np.inf
     except (ValueError, OverflowError):
         return np.nan
-    return (
-        moment.timestamp()
-        if moment.year > 1 and not re.fullmatch(r"\d{,3}|\d{5,7}", day)
-        else np.nan
-    )

@@ -98,13 +98,15 @@ class Quality:
 def explanation_quality(saved: Saved, **options: Any) -> Quality:
     """Explain the top `k` of a `sample` of users, and measure those explanations."""
     model, chosen = explainable(saved), QualityOptions.parse(options)
-    rows, k = model.history, chosen.k
-    with_rivals = np.flatnonzero(rows.n_items - rows.user_counts > k)
+    masked, k = saved.masked, chosen.k
+    has_rivals = masked.n_items - masked.user_counts - len(saved.unwanted) > k
+    with_rivals = np.flatnonzero(has_rivals & (model.history.user_counts > 0))
     if not len(users := stream(chosen.seed, "explained").permutation(with_rivals)[: chosen.sample]):
         raise SiftrecError(f"No user has more than {k:,} items left to rank. Give a smaller k.")
     random, named, counts = stream(chosen.seed, "random aspects"), 0, np.zeros((2, 3), np.int64)
     with on_one_thread(), progress_bars() as bars:
-        lists, catalogue = top_k(model.ranker(), users, rows, k + 1).items, Catalogue.of(model)
+        catalogue = Catalogue.of(model, saved)
+        lists = top_k(saved.offering(model.ranker()), users, masked, k + 1).items
         every = ByQuality.of(model, users.repeat(k), lists[:, :k].ravel(), lists[:, k].repeat(k))
         task = bars.add_task("Explaining", total=every.triples.size)
         for part in torch.arange(every.triples.size).split(catalogue.at_once):
@@ -133,14 +135,15 @@ class Catalogue:
     """Every item's quality, in blocks that stay in the cache."""
 
     model: Attends
+    saved: Saved
     at_once: int
     blocks: list[tuple[Tensor, Entries]]
 
     @classmethod
-    def of(cls, model: Attends) -> Self:
+    def of(cls, model: Attends, saved: Saved) -> Self:
         at_once = max(CELLS_AT_ONCE // len(model.aspects.names), 1)
         blocks = torch.arange(model.history.n_items).split(at_once)
-        return cls(model, at_once, [(items, model.quality(items)) for items in blocks])
+        return cls(model, saved, at_once, [(items, model.quality(items)) for items in blocks])
 
     def keeps(self, user: int, item: int, k: int, aspects: Tensor) -> bool:
         """Whether the item stays in the user's top k when every item has only these aspects."""
@@ -152,4 +155,5 @@ class Catalogue:
             left = Entries(rows, columns, values, quality.shape)
             parts.append(model.score_with(users, attention, items, left))
         scores = torch.cat(parts).T
-        return item in top_k(lambda _: scores, users.numpy(), model.history, k).items
+        ranker = self.saved.offering(lambda _: scores)
+        return item in top_k(ranker, users.numpy(), self.saved.masked, k).items

@@ -48,7 +48,7 @@ def _count(part: Interactions, rate: float) -> int:
 def _false_rows(like: Interactions, taken: Interactions, rng: np.random.Generator) -> Interactions:
     """These rows' users and times, with other items, and no signal or review."""
     return replace(
-        like,
+        like.as_positives(),
         items=unseen_items(like.users, taken, rng),
         signal=None if like.signal is None else np.full_like(like.signal, np.nan),
         clean=np.zeros(len(like), bool),

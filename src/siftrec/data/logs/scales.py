@@ -11,6 +11,13 @@ from siftrec.data.tables.columns import plain
 
 BOTTOM = 0.4
 """Ratings up to this share of the highest are negative: 2 of 5 stars, or 4 of 10."""
+BELOW_ZERO = -float(np.finfo(np.float32).tiny)
+USUAL_TOPS = (5, 10)
+"""Scales with these tops start above 0, so a 0 in one means unrated."""
+FILLER = 99
+STRAY_SHARE = 0.001
+"""Values this rare, such as 55 for 5, are not the top of a scale."""
+MOST_LEVELS = 21
 OPINIONS = "(is)?(liked?|recommend(ed)?|vote|votedup|thumbsup)"
 DURATIONS = ".*(dwell|time|duration|seconds|minutes).*"
 AMOUNTS = ".*(count|plays|weight|quantity|qty|amount|price|event|action|behavio).*"
@@ -36,9 +43,6 @@ class Scale:
         return f"({highest} and {name} > {max(outside):g})" if outside else highest
 
 
-BELOW_ZERO = -1e-30
-
-
 def scale_of(values: np.ndarray, name: str) -> Scale:
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     is_named_so = is_rating_name(name) or bool(re.fullmatch(OPINIONS, plain(name)))
@@ -48,17 +52,24 @@ def scale_of(values: np.ndarray, name: str) -> Scale:
         return Scale(is_named_so, 0)
     if not is_named_so and re.fullmatch(AMOUNTS, plain(name)):
         return Scale(bottom=BELOW_ZERO)
-    fillers = (99.0,) if np.all((levels <= 10) | (levels == 99)) else ()
+    fillers = (FILLER,) if np.all((levels <= max(USUAL_TOPS)) | (levels == FILLER)) else ()
     is_level = (levels > 0) & ~np.isin(levels, fillers)
     rated, shares = levels[is_level], counts[is_level] / max(counts[is_level].sum(), 1)
-    # A stray value, such as 55 for 5, is not the top of the scale.
-    top = float(rated[np.searchsorted(shares.cumsum(), 0.999)]) if len(rated) else 0
-    if levels[0] < -1 or (levels[0] < 0 and top <= 2):
-        return Scale(is_named_so or len(levels) <= 21, BELOW_ZERO, fillers)
-    bottom = BOTTOM * top * (1 + 1e-6)
-    low = shares[rated <= bottom].sum()
-    falls_like_counts = len(rated) > 2 and shares[0] >= 0.5 and (np.diff(shares[:4]) < 0).all()
-    has_few_levels = len(rated) <= 20 and top <= 10 and not (rated * 2 % 1).any()
-    if falls_like_counts or not (low <= 0.9 if is_named_so else has_few_levels and low <= 0.6):
+    top = float(rated[np.searchsorted(shares.cumsum(), 1 - STRAY_SHARE)]) if len(rated) else 0
+    if levels[0] < -1 or (levels[0] < 0 and top <= 2):  # The scale is centred on 0.
+        return Scale(is_named_so or len(levels) <= MOST_LEVELS, BELOW_ZERO, fillers)
+    bottom = round(BOTTOM * top, 6)
+    if not _are_ratings(rated, shares, top, is_named_so):
         return Scale()
-    return Scale(True, bottom, (-1, *fillers, 0) if top in (5, 10) else (-1, *fillers))
+    return Scale(True, bottom, (-1, *fillers, 0) if top in USUAL_TOPS else (-1, *fillers))
+
+
+def _are_ratings(levels: np.ndarray, shares: np.ndarray, top: float, is_named_so: bool) -> bool:
+    """People also call counts ratings. Most counts are low, and each is rarer than the last."""
+    if is_named_so and top in USUAL_TOPS and top == levels[-1]:
+        return True
+    if len(levels) > 2 and shares[0] >= 0.5 and (np.diff(shares[:4]) < 0).all():
+        return False
+    are_stars = top <= max(USUAL_TOPS) and not (levels * 2 % 1).any()
+    is_mostly_low = shares[levels <= BOTTOM * top].sum() > (0.9 if is_named_so else 0.6)
+    return (is_named_so or are_stars) and not is_mostly_low

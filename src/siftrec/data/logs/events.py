@@ -1,28 +1,30 @@
 """The log as it happened: for each event a user, an item, and any time, type, value and review."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from siftrec.common.errors import SiftrecError
 from siftrec.data import roles
-from siftrec.data.condition import Condition, tested
 from siftrec.data.interactions import Mask, Stance
-from siftrec.data.joining import read_log
+from siftrec.data.logs.condition import Condition, tested
+from siftrec.data.logs.joining import PATH_DATE, read_log
+from siftrec.data.logs.placeholders import with_ids
 from siftrec.data.numbering import Coded
 from siftrec.data.options import DataOptions
-from siftrec.data.placeholders import with_ids
 from siftrec.data.tables.columns import Column, plain
 from siftrec.data.tables.ids import id_cells
 from siftrec.data.tables.numbers import holds_numbers, numbers
 from siftrec.data.tables.prose import prose
 from siftrec.data.tables.table import Table
-from siftrec.data.tables.times import seconds
+from siftrec.data.tables.times import FIRST_REAL_TIME, seconds
 from siftrec.data.wording import counted, listed, quoted
 
-FIRST_REAL_TIME = 1e8  # in 1973
 MOST_TYPES = 200
+FIRST_LOOK = 100_000
+"""Rows that nearly always show that a column varies within users and items."""
 
 
 class Mark(NamedTuple):
@@ -34,7 +36,7 @@ class Mark(NamedTuple):
 
 MARKS = {
     "quantity": Mark(r"[-−]\d.*|\(\d.*\)", "< 0", Stance.REJECTED),
-    "clicked": Mark(r"0(\.0*)?|false|f|no|n", "== 0", Stance.IGNORED),
+    "clicked": Mark(r"(0|-1)(\.0*)?|false|f|no|n", "<= 0", Stance.IGNORED),
     "rejected": Mark(r"1(\.0*)?|true|t|yes|y", "== 1", Stance.REJECTED),
 }
 
@@ -132,13 +134,24 @@ def _events(
 ) -> Events:
     notes: list[str] = []
     table = _with_type(table, options)
-    found: dict[str, Any] = {
-        "signal": _values(table, "signal", options, notes),
-        "rating": _values(table, "rating", options, notes),
-        "event": _types(table),
-        "time": _times(table, options, notes, is_whole_log),
-        "text": prose(table, "text") if "text" in table.columns else None,
+    readers: dict[str, Callable[[], Any]] = {
+        "signal": lambda: _values(table, "signal", options, notes),
+        "rating": lambda: _values(table, "rating", options, notes),
+        "event": lambda: _types(table),
+        "time": lambda: _times(table, options, notes, is_whole_log),
+        "text": lambda: prose(table, "text"),
     }
+    found: dict[str, Any] = dict.fromkeys(readers)
+    for role in filter(table.columns.__contains__, readers):
+        is_guess = _is_guess(table, role, options)
+        if is_guess and all(_describes_ids(table, role, n) for n in (FIRST_LOOK, len(table))):
+            continue
+        try:
+            found[role] = readers[role]()
+        except SiftrecError as error:  # A column that nobody asked for cannot stop the load.
+            if not (is_guess or role == "rating") or "--date-order" in str(error):
+                raise
+            notes.append(f"Left out the {role}. {error}")
     marks = {
         role: table.matching(role, MARKS[role].cells) for role in MARKS if role in table.columns
     }
@@ -165,6 +178,33 @@ def _events(
     )
 
 
+def _is_guess(table: Table, role: str, options: DataOptions) -> bool:
+    """Whether a column has its role for what it holds, and not by its name or an option."""
+    usual = {"time": roles.TIME, "event": roles.EVENT, "text": roles.TEXT}.get(role, roles.SIGNAL)
+    is_named = (
+        usual.knows(name := table.names[role]) or roles.SIGNAL.knows(name) or name == PATH_DATE
+    )
+    return table.has_header and not (is_named or getattr(options, f"{role}_col", None))
+
+
+def _describes_ids(table: Table, role: str, rows: int) -> bool:
+    """Whether a column follows from the user or the item, as a birthday or a hotel's stars do."""
+    head = replace(table, columns={r: table.columns[r][:rows] for r in ("user", "item", role)})
+    distinct, values = head.distinct(role)
+    # One item that everyone rejects makes two values that follow from the item.
+    for owner, fewest in (("user", 2), ("item", np.inf if role == "event" else 3)):
+        owners, places = head.distinct(owner)
+        of_owner = np.zeros(len(owners), values.dtype)
+        of_owner[places] = values
+        if (
+            len(distinct) >= fewest
+            and len(places) >= 2 * len(owners)
+            and (of_owner[places] == values).all()
+        ):
+            return True
+    return False
+
+
 def _ids(table: Table, role: str) -> Coded:
     distinct, places = table.distinct(role)
     return Coded(id_cells(distinct, role), places)
@@ -182,8 +222,6 @@ def _with_type(table: Table, options: DataOptions) -> Table:
 
 
 def _types(table: Table) -> Types | None:
-    if "event" not in table.columns:
-        return None
     distinct, places = table.distinct("event")
     if len(distinct) > MOST_TYPES:
         return None
@@ -191,7 +229,7 @@ def _types(table: Table) -> Types | None:
 
 
 def _values(table: Table, role: str, options: DataOptions, notes: list[str]) -> np.ndarray | None:
-    if role not in table.columns or not holds_numbers(table, role):
+    if not holds_numbers(table, role):
         return None
     distinct, places = table.distinct(role)
     values = numbers(distinct, role, options.decimal).astype(np.float32)[places]
@@ -203,8 +241,6 @@ def _values(table: Table, role: str, options: DataOptions, notes: list[str]) -> 
 def _times(
     table: Table, options: DataOptions, notes: list[str], is_whole_log: bool
 ) -> np.ndarray | None:
-    if "time" not in table.columns:
-        return None
     times = seconds(table, "time", options)
     if (missing := int(np.isnan(times).sum())) == len(table):
         notes.append("The time column is empty, so there are no times.")

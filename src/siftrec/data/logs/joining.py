@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from os.path import commonpath
 from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from siftrec.common.errors import NoRowsError, SiftrecError
-from siftrec.data.database import Query
-from siftrec.data.matrices import melted, refuse_matrix
+from siftrec.data.logs.database import Query
+from siftrec.data.logs.matrices import melted, refuse_matrix
+from siftrec.data.logs.sources import File
 from siftrec.data.options import FileOptions
 from siftrec.data.roles import find_roles
-from siftrec.data.sources import File
 from siftrec.data.tables.columns import Column, plain, recognised
 from siftrec.data.tables.reading import opened, pieces, tidied
 from siftrec.data.tables.sheet import Batch, Sheet
@@ -21,18 +22,14 @@ from siftrec.data.tables.table import Table, gathered
 from siftrec.data.wording import counted
 
 DAY_IN_PATH = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)(?:[-_/]|/month=|(?=\d{4}(?!\d)))(1[0-2]|0?[1-9])"
-    r"(?:[-_/]|/day=)?([12]\d|3[01]|0?[1-9])(?!\d)"
+    r"(?<!\d)((?:19|20)\d\d)(?:(0[1-9]|1[0-2])([0-3]\d)|"
+    r"(?:[-_/]|/month=)(1[0-2]|0?[1-9])(?:[-_/]|/day=)([12]\d|3[01]|0?[1-9]))(?!\d)"
 )
 PATH_DATE = "the date in the file's path"
 
 
 def read_log(sources: Sequence[Any], wanted: Sequence[Column], options: FileOptions) -> Table:
-    name = (
-        getattr(sources[0], "name", "the frame")
-        if isinstance(sources[0], File | Query)
-        else "the frame"
-    )
+    name = sources[0].name if isinstance(sources[0], File | Query) else "the frame"
     name += f" and {counted(len(sources) - 1, 'other file')}" if sources[1:] else ""
     table = gathered(_agreeing(_all_pieces(sources, wanted, options)), name)
     if sources[1:]:
@@ -45,38 +42,58 @@ def read_log(sources: Sequence[Any], wanted: Sequence[Column], options: FileOpti
 def _all_pieces(
     sources: Sequence[Any], wanted: Sequence[Column], options: FileOptions
 ) -> Iterator[Table]:
-    for source in sources:
+    for source, constants in zip(sources, _from_paths(sources), strict=True):
         try:
-            yield from _pieces(source, wanted, options, is_one_of_several=len(sources) > 1)
+            if isinstance(source, Query):
+                yield from _query_pieces(source, wanted)
+            else:
+                yield from _pieces(source, wanted, options, constants)
         except NoRowsError:  # A day may have no events.
             if len(sources) == 1:
                 raise
 
 
+def _from_paths(sources: Sequence[Any]) -> list[dict[str, str]]:
+    """For each of several files, the keys of its partition, and its day if all name one."""
+    if len(sources) < 2 or not all(isinstance(source, File) for source in sources):
+        return [{} for _ in sources]
+    paths = [source.path.absolute() for source in sources]
+    folder, days = commonpath(paths), [DAY_IN_PATH.findall(str(path)) for path in paths]
+    found = []
+    for path, own in zip(paths, days, strict=True):
+        keys = (part.partition("=") for part in path.relative_to(folder).parent.parts)
+        found.append({key: unquote(value) for key, is_key, value in keys if is_key})
+        if all(days):
+            found[-1][PATH_DATE] = "{}-{:0>2}-{:0>2}".format(*filter(None, own[-1]))
+    return found
+
+
+def _query_pieces(query: Query, wanted: Sequence[Column]) -> Iterator[Table]:
+    places: dict[str, int] = {}
+    for sheet, before in query.sheets():
+        places = places or find_roles(sheet, wanted)
+        yield from (replace(piece, lines=piece.lines + before) for piece in pieces(sheet, places))
+
+
 def _pieces(
-    source: Any, wanted: Sequence[Column], options: FileOptions, is_one_of_several: bool
+    source: Any, wanted: Sequence[Column], options: FileOptions, constants: dict[str, str]
 ) -> Iterator[Table]:
-    if isinstance(source, Query):
-        places: dict[str, int] = {}
-        for sheet, before in source.sheets():
-            places = places or find_roles(sheet, wanted)
-            yield from (replace(p, lines=p.lines + before) for p in pieces(sheet, places))
-        return
     given, name = (source.path, source.name) if isinstance(source, File) else (source, "")
-    is_wide = options.layout == "wide"
-    with opened(given, wanted[:1] if is_wide else wanted, options, name) as sheet:
+    user, item, *_ = wanted
+    is_wide, day = options.layout == "wide", constants.pop(PATH_DATE, None)
+    if is_wide and hasattr(source, "iloc") and not any(map(user.knows, map(str, source.columns))):
+        given = source.rename_axis(index=user.chosen or "user")
+    with opened(given, [user] if is_wide else wanted, options, name) as sheet:
         if is_wide:
-            sheet = melted(sheet, wanted[0])
+            sheet = melted(sheet, user)
             wanted = [replace(c, chosen=None) if c.usual else c for c in wanted]
-        elif not (options.layout or wanted[1].chosen or recognised(sheet.names, wanted[1:2])):
+        elif not (options.layout or item.chosen or recognised(sheet.names, [item])):
             refuse_matrix(sheet)
-        keys = dict(re.findall(r"([^/=]+)=([^/]*)(?=/)", name)) if sheet.header else {}
-        sheet = _with_constants(sheet, {k: unquote(v) for k, v in keys.items()})
+        sheet = _with_constants(sheet, constants if sheet.header else {})
         places = find_roles(sheet, wanted)
-        has_no_time = "time" not in places and any(c.role == "time" and c.usual for c in wanted)
-        if is_one_of_several and has_no_time and (days := DAY_IN_PATH.findall(name)):
+        if day and "time" not in places and any(c.role == "time" and c.usual for c in wanted):
             places["time"] = len(sheet.names)
-            sheet = _with_constants(sheet, {PATH_DATE: "{}-{:0>2}-{:0>2}".format(*days[-1])})
+            sheet = _with_constants(sheet, {PATH_DATE: day})
         yield from pieces(sheet, places)
 
 

@@ -40,6 +40,8 @@ class Query:
         try:
             engine = create_engine(url, poolclass=NullPool, execution_options=options)
             with engine.connect() as connection:
+                if url.get_backend_name() == "sqlite":  # It commits a DROP by itself.
+                    connection.exec_driver_sql("PRAGMA query_only = ON")
                 result = connection.exec_driver_sql(self.text.strip().rstrip(";"))
                 for rows in result.partitions(ROWS_AT_ONCE):
                     # As objects, or pandas would round long integer ids beside a NULL.
@@ -48,9 +50,10 @@ class Query:
                     before += len(rows)
         except (ImportError, exc.NoSuchModuleError) as error:
             raise SiftrecError(f"Cannot open {url.drivername} ({error}). {INSTALL}") from None
-        except exc.SQLAlchemyError as error:
+        except SiftrecError:
+            raise
+        except (exc.SQLAlchemyError, ValueError) as error:
             cause = " ".join(str(getattr(error, "orig", None) or error).split())
-            cause = cause.replace(url.password, "***") if url.password else cause
             raise SiftrecError(f"The query of {self.name} failed: {cause}") from None
 
     def _address(self) -> Any:

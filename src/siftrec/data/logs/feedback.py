@@ -8,15 +8,16 @@ from typing import Any, Self
 import numpy as np
 
 from siftrec.common.errors import SiftrecError, unknown
-from siftrec.data.condition import NUMBER, Condition
 from siftrec.data.event_types import stance_of
-from siftrec.data.events import Events
 from siftrec.data.interactions import are_negative
+from siftrec.data.logs.condition import NUMBER, Condition
+from siftrec.data.logs.events import Events
+from siftrec.data.logs.scales import Scale, scale_of
+from siftrec.data.logs.stances import Weighed, find_stances
 from siftrec.data.options import DataOptions
-from siftrec.data.scales import Scale, scale_of
-from siftrec.data.stances import find_stances
+from siftrec.data.roles import is_rating_name
 from siftrec.data.tables.columns import plain
-from siftrec.data.wording import counted, listed
+from siftrec.data.wording import counted, listed, quoted
 
 TYPE_BITS = 16
 
@@ -55,7 +56,9 @@ class Feedback:
         """The fields of `Interactions`, for a row of each event."""
         signal = self._signal(events, notes)
         weights = self._weights(events, signal, notes)
-        stances, reasons = find_stances(events, self.scales, self.options.negative, weights)
+        role = "signal" if self._weighs_ratings else "event"
+        weighed = None if weights is None else Weighed(role, weights)
+        stances, reasons = find_stances(events, self.scales, self.options.negative, weighed)
         self.reasons += [reason for reason in reasons if reason not in self.reasons]
         names = self.type_names[:TYPE_BITS] if self.type_names[1:] else ()
         types = None
@@ -75,6 +78,11 @@ class Feedback:
     def _signal(self, events: Events, notes: list[str]) -> np.ndarray | None:
         if (signal := events.values.get("signal")) is None:
             return None
+        if is_rating_name(name := events.names["signal"]) and self.scales["signal"] == Scale():
+            notes.append(
+                f"Took {quoted(name)} for amounts, as its values do not look like a rating scale. "
+                "If its low values are dislikes, name them with --negative."
+            )
         if not (is_unrated := np.isin(signal, self.scales["signal"].unrated)).any():
             return signal
         marks = " or ".join(f"{value:g}" for value in np.unique(signal[is_unrated]))
@@ -116,7 +124,7 @@ class Feedback:
         follows = {
             "signal": True,
             # Without a header, any usual name stands for the signal.
-            "clean": name == "signal" or not tested.isdisjoint({name, "signal"}),
+            "clean": len(tested) == 1 and (name == "signal" or tested <= {name, "signal"}),
             "weights": self._weighs_ratings,
         }
         return frozenset(filter(follows.get, follows))

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +16,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.common.files import Access
 from siftrec.data import limits
 from siftrec.data.catalogue import DATASETS, fetch
-from siftrec.data.database import Query, is_url
+from siftrec.data.logs.database import Query, is_url
 from siftrec.data.wording import listed
 
 PART_WORDS = {
@@ -57,17 +57,24 @@ def located(data: Any, query: str | None) -> Iterator[Source]:
         )
     with ExitStack() as stack:
         sources = [_source(one, query, stack) for one in given]
-        if not sources[1:]:
-            yield sources[0]
-            return
-        if split := next((source for source in sources if "log" not in source.parts), None):
-            raise SiftrecError(f"{split.name} is a ready-made split. Give it alone.")
-        logs = [log for source in sources for log in source.parts["log"]]
-        # A file that is named twice is read once.
-        logs = [*{g.path.resolve() if isinstance(g, File) else id(g): g for g in logs}.values()]
-        files = tuple(file for source in sources for file in source.files)
-        name = _name(files) if files else sources[0].name
-        yield Source(name, {"log": logs}, files, Access.shared(s.access for s in sources))
+        yield _joined(sources) if "log" in sources[0].parts or sources[1:] else sources[0]
+
+
+def _joined(sources: list[Source]) -> Source:
+    """A file that is named twice, or also through a link, is read once."""
+    if split := next((source for source in sources if "log" not in source.parts), None):
+        raise SiftrecError(f"{split.name} is a ready-made split. Give it alone.")
+    logs: dict[Any, Any] = {}
+    for log in (log for source in sources for log in source.parts["log"]):
+        logs.setdefault(os.path.realpath(log.path) if isinstance(log, File) else id(log), log)
+    files = tuple(file for source in sources for file in source.files)
+    return replace(
+        sources[0],
+        name=_name(files) if files and sources[1:] else sources[0].name,
+        parts={"log": [*logs.values()]},
+        files=files,
+        access=Access.shared(source.access for source in sources),
+    )
 
 
 def _source(data: Any, query: str | None, stack: ExitStack) -> Source:
@@ -79,6 +86,8 @@ def _source(data: Any, query: str | None, stack: ExitStack) -> Source:
     path = Path(data).expanduser()
     exists = data != "" and os.path.exists(path)  # noqa: PTH110 - `Path.exists` raises on a long name.
     if data == "-" or (exists and path.is_fifo()):
+        if data == "-" and not sys.stdin:
+            raise SiftrecError("Standard input is closed. Pipe a log into the command.")
         stream = sys.stdin.buffer if data == "-" else stack.enter_context(path.open("rb"))
         copy = _spooled(stream, Path(stack.enter_context(TemporaryDirectory()), "input"))
         name = "standard input" if data == "-" else str(path)
@@ -88,7 +97,9 @@ def _source(data: Any, query: str | None, stack: ExitStack) -> Source:
     if str(data) in DATASETS:
         return _of_paths([fetch(str(data))], str(data), is_published=True)
     if found := tuple(map(Path, sorted(glob.glob(str(path), recursive=True)))):  # noqa: PTH207 - `Path.glob` refuses an absolute pattern.
-        return _of_paths([p for p in found if not NOT_DATA.fullmatch(p.name)], _name(found))
+        fixed = next(n for n, part in enumerate(path.parts) if glob.escape(part) != part)
+        data_files = [p for p in found if not any(map(NOT_DATA.fullmatch, p.parts[fixed:]))]
+        return _of_paths(data_files, _name(found))
     nearest = get_close_matches(str(data), DATASETS, n=1, cutoff=0.7)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else "`siftrec list` names the data sets."
     raise SiftrecError(f"No such file, folder or data set: {data}. {hint}")
@@ -105,11 +116,12 @@ def _spooled(stream: IO[bytes], path: Path) -> Path:
 
 def _of_paths(paths: list[Path], name: str, is_published: bool = False) -> Source:
     parts = _ready_made(paths[0]) if len(paths) == 1 and paths[0].is_dir() else {}
-    parts = parts or {"log": list(dict.fromkeys(file for path in paths for file in _within(path)))}
+    parts = parts or {"log": [file for path in paths for file in _within(path)]}
     if not (files := tuple(file for part in parts.values() for file in part)):
         raise SiftrecError(f"{paths[0] if paths else name} holds no files.")
     named = {part: [File(path, str(path)) for path in own] for part, own in parts.items()}
-    return Source(name, named, files, Access.shared(map(Access.of, files)), is_published)
+    access = Access() if is_published else Access.shared(map(Access.of, filter(Path.exists, files)))
+    return Source(name, named, files, access, is_published)
 
 
 def _within(path: Path) -> Iterator[Path]:
@@ -117,7 +129,7 @@ def _within(path: Path) -> Iterator[Path]:
         yield path
         return
     for entry in _entries(path):
-        if not (entry.is_symlink() and entry.is_dir()):
+        if not path.resolve().is_relative_to(os.path.realpath(entry)):  # A link may lead back up.
             yield from _within(entry)
 
 

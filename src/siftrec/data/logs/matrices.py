@@ -6,16 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from siftrec.common.errors import SiftrecError
+from siftrec.data.logs.placeholders import TOTAL
 from siftrec.data.tables.columns import Column
 from siftrec.data.tables.numbers import MISSING, NUMBER
-from siftrec.data.tables.sheet import Batch, Row, Sheet
+from siftrec.data.tables.sheet import Batch, Sheet
 from siftrec.data.tables.table import as_text, matches
+from siftrec.data.tables.text import PADDING
 
 # Jester writes 99 for a joke that was not rated.
-NO_EVENT = rf"{MISSING}|(0|99)([.,]0*)?|false"
-VALUE = re.compile(f"{NO_EVENT}|{NUMBER}|true|x", re.IGNORECASE)
+NO_EVENT = rf"{MISSING}|(0|99)([.,]0*)?|false|no|n"
+VALUE = re.compile(f"{NO_EVENT}|{NUMBER}|true|yes|y|x", re.IGNORECASE)
 FEWEST_COLUMNS, MOST_LEVELS = 5, 12
 
 
@@ -24,7 +27,7 @@ def refuse_matrix(sheet: Sheet) -> None:
     columns = sheet.sample[1:]
     if len(columns) + 1 < FEWEST_COLUMNS or not all(VALUE.fullmatch(c) for s in columns for c in s):
         return
-    has_fractions = any(re.search(r"[.,]0*[1-9]", cell) for cell in columns[0])
+    has_fractions = all(any(re.search(r"[.,]0*[1-9]", c) for c in s) for s in columns[:3:2])
     is_sparse = 2 * sum(cell in ("", "0") for cell in columns[0]) > len(columns[0]) > MOST_LEVELS
     levels = {cell for column in columns for cell in column}
     if has_fractions or is_sparse or len(levels) <= min(MOST_LEVELS, len(columns[0])):
@@ -39,16 +42,26 @@ def melted(sheet: Sheet, user: Column) -> Sheet:
     names, header = sheet.names, ["user", "item", "signal"]
     found = replace(user, required=False).find(names, sheet.source)
     first, *others = sheet.sample
-    is_apart = found is None and _stands_apart(first, others)
-    owner = 0 if is_apart and len(set(first)) == len(first) else found
-    items = [place for place in range(is_apart, len(names)) if place != owner]
+    first = [*filter(None, first)]
+    are_words = not all(map(VALUE.fullmatch, first))
+    values = {cell for column in others for cell in column}
+    # Numbers that are unlike the cells are ids if they differ, and otherwise counts or totals.
+    is_apart = found is None and (are_words or 2 * sum(c in values for c in first) < len(first))
+    are_ids = len(set(first)) == len(first) and (is_apart or len(first) > MOST_LEVELS)
+    owner = 0 if found is None and (are_words or (are_ids and "." not in "".join(first))) else found
+    items = [
+        place
+        for place in range(is_apart, len(names))
+        if place != owner and not re.fullmatch(TOTAL, names[place], re.IGNORECASE)
+    ]
 
     def batches() -> Iterator[Batch]:
         for cells, lines in sheet.batches:
             users = pa.array(lines) if owner is None else cells(owner)
             for place in items:
-                rows = np.flatnonzero(~matches(values := as_text(cells(place)), NO_EVENT))
-                columns = [users.take(rows), pa.repeat(names[place], len(rows)), values.take(rows)]
+                text = pc.utf8_trim(as_text(cells(place)), PADDING)
+                rows = np.flatnonzero(~matches(text, NO_EVENT))
+                columns = [users.take(rows), pa.repeat(names[place], len(rows)), text.take(rows)]
                 yield pa.table(columns, header).column, lines[rows]
 
     users = f"the {sheet.unit}s' numbers" if owner is None else f"column {owner + 1}"
@@ -58,9 +71,3 @@ def melted(sheet: Sheet, user: Column) -> Sheet:
     )
     notes = (*sheet.notes, note)
     return replace(sheet, header=header, sample=[[], [], []], batches=batches(), notes=notes)
-
-
-def _stands_apart(first: Row, others: list[Row]) -> bool:
-    """Whether the first column is unlike the items' columns, as ids and row totals are."""
-    values = {cell for column in others for cell in column}
-    return len(set(first)) == len(first) or 2 * sum(cell in values for cell in first) < len(first)

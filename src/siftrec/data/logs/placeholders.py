@@ -44,9 +44,11 @@ def with_ids(table: Table, options: DataOptions) -> tuple[Table, Mask]:
 
 
 def _is_footer(table: Table) -> Mask:
-    """A row with no user, and with an item that no other row has."""
+    """A row with no user, no time, and an item that no other row has."""
     if not (is_empty := table.is_empty("user")).any():
         return is_empty
+    if "time" in table.columns:
+        is_empty &= table.is_empty("time") | ~table.matching("time", r".*\d.*\d.*")
     items = table.distinct("item")[1]
     return is_empty & (np.bincount(items) == 1)[items]
 
