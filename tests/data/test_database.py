@@ -93,9 +93,10 @@ def test_the_password_reaches_no_file_or_message(url, run, tmp_path):
         run("inspect", f"postgresql:/{closed}"),
         run("inspect", url),
         run("recommend", url),
+        run("recommend", "shop.siftrec", url),
     ]
     siftrec.bench(url, "from-python", query=EVERYTHING, models="popularity", jobs=1)
-    assert [result.code for result in results] == [0] * 3 + [2] * 8
+    assert [result.code for result in results] == [0] * 3 + [2] * 9
     Path("study.toml").unlink()
     written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(b"s3cret" in content for content in written)
@@ -109,5 +110,7 @@ def test_sqlite(log, rows_of, tmp_path):
         log.to_sql("events", connection, index=False)
     split = siftrec.load(f"sqlite:///{tmp_path}/shop.db", query=EVERYTHING)
     assert (split.name, rows_of(split)) == ("shop", rows_of(siftrec.load(log)))
+    with pytest.raises(SiftrecError, match="readonly"):
+        siftrec.load(f"sqlite:///{tmp_path}/shop.db", query="DROP TABLE events")
     with pytest.raises(SiftrecError, match="No such database file"):
         siftrec.load(f"sqlite:///{tmp_path}/other.db", query=EVERYTHING)

@@ -51,6 +51,10 @@ def negative_values(name, values, **options):
         ("status", ["delivered", "Refunded", "shipped"], ["Refunded"]),
         ("feedback", ["like", "dislike", "like"], ["dislike"]),
         ("event", ["impression", "click", "buy"], ["impression"]),
+        ("event", ["not_liked", "view_report", "remove_dislike", "return_to_cart"], ["not_liked"]),
+        ("rating", [1] * 12 + [2, 2, 3, 5], [1] * 12 + [2, 2]),
+        ("rating", [0, 0, 0], []),
+        ("liked", ["yes", "no", "yes"], ["no"]),
     ],
 )
 def test_the_usual_negative_events(name, values, negative):
@@ -102,6 +106,7 @@ def one_pair(events, **options):
         ("buy return", True),
         ("buy return buy", False),
         ("view dislike view view", True),
+        ("dislike comment", True),
         ("cart remove_from_cart buy", False),
         ("impression view impression", False),
         ("impression impression", True),
@@ -114,6 +119,12 @@ def test_a_pair_has_its_latest_choice_or_rejection(events, is_negative):
 def test_negative_events_add_nothing_to_a_pair():
     pair = one_pair("impression view buy return buy impression", weights="view=1,buy=8")
     assert (pair.counts[0], pair.weights[0], pair.last_times[0]) == (3, 17, 1_704_067_204)
+
+
+@pytest.mark.parametrize(("name", "good", "bad"), [("quantity", 1, -1), ("rating", 5, 1)])
+def test_the_weight_of_a_type_leaves_a_return_or_a_low_rating_negative(name, good, bad, log):
+    log = log.drop(columns="rating").assign(event="buy", **{name: [good, good, bad] * 10})
+    assert siftrec.load(log, weights="buy=8", negative="auto").everything().is_negative.sum() == 10
 
 
 def test_weights_can_name_ratings_and_overrule_their_sign():

@@ -69,6 +69,9 @@ SAME = {
     "JavaScript": lambda log: dated(log, "%a %b %d %Y 01:30:00 GMT+0130 (Somewhere Time)"),
     "Twitter": lambda log: dated(log, "%a %b %d %H:%M:%S +0000 %Y"),
     "a zone's name": lambda log: dated(log, "%Y-%m-%d 09:00 JST"),
+    "no leading zeros": lambda log: dated(log, "%Y-%-m-%-d 1:5:0 +01:05"),
+    "a web server's": lambda log: dated(log, "%d/%b/%Y:%H:%M:%S +0000"),
+    "in a Markdown fence": lambda log: f"```csv\n{text(log)}```\n",
     "compact times": lambda log: dated(log, "%Y%m%d%H%M%S"),
     "a row commented out": lambda log: text(log) + "# u77,i1,4,1704067200\n",
     "month names": lambda log: dated(log, "%b %d, %Y"),
@@ -214,6 +217,19 @@ def test_stray_quotes_swallow_no_rows(log, load_text):
     assert sorted(load_text(rows).everything().texts) == sorted(reviews)
     with pytest.raises(SiftrecError, match="line 3 opens a quote"):
         load_text(rows.replace("\t", ","))
+
+
+def test_a_stray_quote_changes_no_other_cell(load_text):
+    split = load_text('user\titem\treview\n"a"\t"x"\t"one"\n"a"\t"y"\t"two\n"a"\t"z"\t"three"\n')
+    assert (split.user_ids.tolist(), sorted(split.everything().texts)) == (
+        ["a"],
+        ['"two', "one", "three"],
+    )
+
+
+def test_a_review_can_have_a_line_like_a_row(load_text):
+    split = load_text('user,item,review\n1,x,"Sizes:\n1,2,3"\n1,y,ok\n1,z,ok\n')
+    assert sorted(split.everything().texts) == ["Sizes:\n1,2,3", "ok", "ok"]
 
 
 def test_thousands_or_decimals_is_never_guessed(load_text):

@@ -27,6 +27,21 @@ def test_a_lone_column_of_dates_is_the_time(write, log, rows_of, tmp_path):
     assert sorted(unused.split("'")[1::2]) == ["birth", "price"]
 
 
+@pytest.mark.parametrize("owner", ["user", "item"])
+def test_a_column_that_describes_a_user_or_an_item_has_no_role(owner, log):
+    numbers = log[owner].str[1].astype(int)
+    log = log[["user", "item"]].assign(
+        hotel_stars=1 + numbers % 5, added="2020-01-1" + numbers.astype(str)
+    )
+    split = siftrec.load(log)
+    assert (split.train.signal, split.train.times, split.negative) == (None, None, "")
+
+
+def test_short_reviews_are_not_events(log):
+    split = siftrec.load(log.assign(review=["Love", "Would buy again", "Returned"] * 10))
+    assert (split.train.type_names, split.train.texts is None) == ((), False)
+
+
 def test_two_columns_of_dates_are_never_guessed(log):
     with pytest.raises(SiftrecError, match="2 possible time columns: 'paid', 'sent'"):
         siftrec.load(log.assign(paid=days(log), sent=days(log)).drop(columns="time"))
@@ -79,7 +94,7 @@ def test_durations_and_a_constant_make_no_time_line(times, log):
     assert siftrec.load(log.assign(time=times), time_col="time").strategy == "temporal"
 
 
-@pytest.mark.parametrize("times", [range(0, 300, 10), [3, 1, 4, 0, 2] * 6])
+@pytest.mark.parametrize("times", [range(0, 300, 10), [2007, 1999, 2019] * 10, [3, 1, 4, 0, 2] * 6])
 def test_a_counter_is_a_time_line(times, log):
     assert siftrec.load(log.assign(time=times)).strategy == "temporal"
 
@@ -97,6 +112,20 @@ def test_a_matrix_is_named_and_then_read(header, load_text, rows_of):
     names = table.columns if header else [str(n + 2) for n in range(6)]
     cells = zip(*MATRIX.nonzero(), strict=True)
     assert found == {(str(101 + u), names[i], MATRIX[u, i]) for u, i in cells}
+
+
+@pytest.mark.parametrize("corner", ["user", "", "id"])
+def test_a_matrix_as_people_type_it(corner, load_text, rows_of):
+    rows = f"{corner},101,102,103,Total\n1, 5, 0, 3,8\n2, , 4, 1,5\n3,2,2,,4\n,,,,\n\n"
+    found = {row[1:3] for row in rows_of(load_text(rows, layout="wide"))}
+    assert found == {
+        ("1", "101"),
+        ("1", "103"),
+        ("2", "102"),
+        ("2", "103"),
+        ("3", "101"),
+        ("3", "102"),
+    }
 
 
 def test_ratings_with_fractions_are_not_ids(load_text):

@@ -38,6 +38,21 @@ def test_a_folder_a_glob_and_a_list(rows_at_once, daily, log, rows_of, monkeypat
     assert "Joined 31 files, 1 of them empty." in split.notes
 
 
+def test_a_link_to_a_file_doubles_nothing(daily):
+    (daily / "latest.csv.gz").symlink_to(daily / "2024-01-30.csv.gz")
+    (daily / "again").symlink_to(daily)
+    assert siftrec.inspect(daily)["notes"][0].startswith("Read 30 rows")
+
+
+@pytest.mark.parametrize(("form", "is_timed"), [("log-%Y%m%d", True), ("log-%Y-%m", False)])
+def test_only_a_whole_date_in_a_name_is_a_time(form, is_timed, log, tmp_path):
+    for month in (10, 11, 12):
+        rows = log[["user", "item"]][month - 10 :: 3]
+        rows.to_csv(tmp_path / f"{pd.Timestamp(2024, month, 1):{form}}.csv", index=False)
+    times = siftrec.load(tmp_path).everything().times
+    assert set(pd.to_datetime(times, unit="s").month) == {10, 11, 12} if is_timed else times is None
+
+
 def test_commands_take_several_files(daily, run):
     assert json.loads(run("inspect", *daily.glob("*.gz"), "--json").out)["interactions"] == 30
     assert run("fit", daily, "--model", "ease", "--out", daily / "shop.siftrec").code == 0

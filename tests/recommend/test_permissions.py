@@ -28,6 +28,15 @@ def test_a_new_model_is_no_more_readable_than_its_log(of_log, log, run):
     assert mode("model") == mode("copy") == mode("split/train.csv") == of_log
 
 
+def test_a_closed_folder_around_the_log_counts_too(log, run):
+    Path("closed").mkdir(0o700)
+    log.to_csv("closed/log.csv")
+    for out in ("closed/model", "model"):
+        run("fit", "closed/log.csv", "--model", "popularity", "--out", out)
+    run("suspects", "model", "--out", "suspects.csv")
+    assert (mode("closed/model"), mode("model"), mode("suspects.csv")) == (0o644, 0o600, 0o600)
+
+
 @pytest.mark.parametrize("older", [0o600, 0o664])
 def test_a_replaced_file_keeps_its_permissions_and_its_link(older, log, run):
     log.to_csv("log.csv")

@@ -16,7 +16,7 @@ MONTH_NAME = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
     r"([a-z]{3,9},? )?("
     r"(19|20)\d\d([-/.])(0?[1-9]|1[0-2])\4[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\6(19|20)\d\d|"
-    rf"[0-3]?\d/[0-3]?\d/\d\d|\d\d?[- ]{MONTH_NAME}[-, ]+\d\d(\d\d)?|{MONTH_NAME} \d\d?,? .*\d{{4}}"
+    rf"[0-3]?\d/[0-3]?\d/\d\d|\d\d?[- ]?{MONTH_NAME}[-, ]*\d\d(\d\d)?|{MONTH_NAME} \d\d?,? .*\d{{4}}"
     r")([T, ]+\d\d?:\d\d.*)?"
 )
 # From 1995 to 2036, in seconds or in any finer unit.
@@ -28,7 +28,7 @@ USER_ID = r"(?-i:A[0-9A-Z]{9,27})|(user|customer|visitor)[-_ ]?\d+"
 RATINGS = "rating ratings stars overall"
 OUTCOMES = (
     "(is|has|was)?(click|like|purchase|bought|buy|convert|conversion|watch|play|relevant|"
-    "recommend|votedup|thumbsup|favou?rite)(e?d)?|target|y|outcome|response|reward|vote"
+    "recommend|votedup|thumbsup)(e?d)?|target|outcome|response|reward|vote"
 )
 
 

@@ -23,6 +23,8 @@ from siftrec.data.tables.times import FIRST_REAL_TIME, seconds
 from siftrec.data.wording import counted, listed, quoted
 
 MOST_TYPES = 200
+LONGEST_DURATION = 1e6
+YEAR_OR_MONTH = r"((19|20)\d\d(0[1-9]|1[0-2])?(\.0)?)?"
 FIRST_LOOK = 100_000
 """Rows that nearly always show that a column varies within users and items."""
 
@@ -145,6 +147,7 @@ def _events(
     for role in filter(table.columns.__contains__, readers):
         is_guess = _is_guess(table, role, options)
         if is_guess and all(_describes_ids(table, role, n) for n in (FIRST_LOOK, len(table))):
+            notes.append(f"Took {table.label(role)} to describe a user or an item, not an event.")
             continue
         try:
             found[role] = readers[role]()
@@ -249,7 +252,7 @@ def _times(
     is_asked_for = options.time_col or options.split_at or options.split not in (None, "random")
     if not is_asked_for:
         is_constant = first == last and is_whole_log and not missing
-        if is_constant or (last < FIRST_REAL_TIME and _could_be_durations(table, times)):
+        if is_constant or (last < FIRST_REAL_TIME and _are_durations(table, times)):
             holds = "one time for every row" if is_constant else "small numbers, as durations do"
             notes.append(
                 f"There are no times, as {table.label('time')} holds {holds}. If the events' "
@@ -263,9 +266,11 @@ def _times(
     return times
 
 
-def _could_be_durations(table: Table, times: np.ndarray) -> bool:
+def _are_durations(table: Table, times: np.ndarray) -> bool:
     """Small numbers are times if their name says so, or if they count up as each user goes on."""
     if not holds_numbers(table, "time") or plain(table.names["time"]) not in ("time", "4"):
+        return False
+    if np.nanmedian(times) > LONGEST_DURATION or table.matching("time", YEAR_OR_MONTH).all():
         return False
     users = table.distinct("user")[1]
     if not (times % 1).any() and np.ptp(times) <= np.bincount(users).max():

@@ -51,6 +51,9 @@ def _all_pieces(
         except NoRowsError:  # A day may have no events.
             if len(sources) == 1:
                 raise
+        except SiftrecError as error:
+            advice = " If that file is no part of the log, name the log's files instead."
+            raise SiftrecError(f"{error}{advice if sources[1:] else ''}") from None
 
 
 def _from_paths(sources: Sequence[Any]) -> list[dict[str, str]]:

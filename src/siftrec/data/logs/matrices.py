@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.logs.placeholders import TOTAL
-from siftrec.data.tables.columns import Column
+from siftrec.data.tables.columns import Column, plain
 from siftrec.data.tables.numbers import MISSING, NUMBER
 from siftrec.data.tables.sheet import Batch, Sheet
 from siftrec.data.tables.table import as_text, matches
@@ -43,12 +43,12 @@ def melted(sheet: Sheet, user: Column) -> Sheet:
     found = replace(user, required=False).find(names, sheet.source)
     first, *others = sheet.sample
     first = [*filter(None, first)]
-    are_words = not all(map(VALUE.fullmatch, first))
+    are_names = plain(names[0]) in ("", "id", "index") or not all(map(VALUE.fullmatch, first))
     values = {cell for column in others for cell in column}
     # Numbers that are unlike the cells are ids if they differ, and otherwise counts or totals.
-    is_apart = found is None and (are_words or 2 * sum(c in values for c in first) < len(first))
+    is_apart = found is None and (are_names or 2 * sum(c in values for c in first) < len(first))
     are_ids = len(set(first)) == len(first) and (is_apart or len(first) > MOST_LEVELS)
-    owner = 0 if found is None and (are_words or (are_ids and "." not in "".join(first))) else found
+    owner = 0 if found is None and (are_names or (are_ids and "." not in "".join(first))) else found
     items = [
         place
         for place in range(is_apart, len(names))

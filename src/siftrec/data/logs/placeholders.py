@@ -11,7 +11,7 @@ from siftrec.data.wording import counted, listed
 TOTAL = r"(grand |sub-?)?totals?:?|total .*|sum:?|summe:?|gesamt:?"
 # NA is left out: it is also Namibia, and North America. Titles such as Unknown keep their capital.
 NOTHING = (
-    r"[(<\[]?(null|(?-i:nan|NaN)|none|nil|undefined|n/a|#n/a|not set|missing value)[)>\]]?|<na>|"
+    r"[(<\[]?(null|(?-i:nan|NaN)|none|undefined|n/a|#n/a|not set|missing value)[)>\]]?|<na>|"
     r"\\n|-|\?|(?-i:unknown|UNKNOWN)|\(unknown\)|0{8}(-0{4}){3}-0{12}"
 )
 NOBODY = rf"{NOTHING}|[(<\[]?(guest|anon|anonymous|unknown|deleted)([-_ ]?user)?[)>\]]?"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from siftrec.data.interactions import Mask
-from siftrec.data.roles import is_rating_name
+from siftrec.data.roles import OUTCOMES, is_rating_name
 from siftrec.data.tables.columns import plain
 
 BOTTOM = 0.4
@@ -48,6 +48,8 @@ def scale_of(values: np.ndarray, name: str) -> Scale:
     is_named_so = is_rating_name(name) or bool(re.fullmatch(OPINIONS, plain(name)))
     if not is_named_so and re.fullmatch(DURATIONS, plain(name)):
         return Scale()
+    if levels.tolist() == [0] and not re.fullmatch(OUTCOMES + "|label", plain(name)):
+        return Scale(unrated=(0,))
     if np.isin(levels, (0, 1)).all():
         return Scale(is_named_so, 0)
     if not is_named_so and re.fullmatch(AMOUNTS, plain(name)):

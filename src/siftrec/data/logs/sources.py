@@ -49,7 +49,7 @@ class Source:
 def located(data: Any, query: str | None) -> Iterator[Source]:
     given = list(data) if isinstance(data, list | tuple) and data else [data]
     if not any(isinstance(one, str | os.PathLike) for one in given):
-        given = given if all(hasattr(one, "columns") for one in given) else [data]
+        given = given if all(hasattr(type(one), "columns") for one in given) else [data]
     if bool(query) != any(map(is_url, given)):
         raise SiftrecError(
             "A database needs both its URL as DATA and a --query, as in: postgresql://HOST/NAME "

@@ -157,10 +157,9 @@ def _parse_block(text: str, mark: str, width: int) -> tuple[pa.Table, np.ndarray
     for row in np.flatnonzero(np.diff(starts) > 1):
         spanned = lines[starts[row] : min(starts[row + 1], len(lines) - 1)]
         rows = [line.split(mark) for line in spanned]
-        are_rows = all(len(row) == width > 1 for row in rows) and any(
-            (row[0] in ids[0] and row[1][:1] != " ") or (width > 2 and row[1] in ids[1])
-            for row in rows[1:]
-        )
+        # A review's lines can have commas where a row would, so those need two known ids.
+        known = (cell in own for row in rows[1:] for cell, own in zip(row[:-1], ids, strict=False))
+        are_rows = all(len(row) == width for row in rows) and sum(known) > (mark != "\t")
         if are_rows or not re.fullmatch(f"{cell}(?:{re.escape(mark)}{cell})*+", "\n".join(spanned)):
             return cells, starts, int(starts[row])
     return cells, starts, None
