@@ -1,15 +1,23 @@
 """What repeats and negative events are worth, on real logs.
 
-    python benchmarks/events.py DATA_FOLDER [online-retail] [coat] [ml-latest-small]
+    python benchmarks/events.py DATA_FOLDER [online-retail] [coat] [ml-latest-small] [loading]
 
 Lists come from `fit` and `recommend`, and are scored here on rows that `fit` never read.
+`loading` writes 30 million simulated events in daily files, and times `siftrec inspect` on them.
 """
 
+import gzip
+import resource
+import subprocess
 import sys
+import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 from scipy.stats import sem, t
 
 import siftrec
@@ -84,9 +92,35 @@ def ml_latest_small(folder):
     compare("ml-latest-small", *scores)
 
 
+def loading(_, days=300, each=100_000):
+    rng, pairs = np.random.default_rng(0), 2 * days * each // 3
+    users, items = (rng.pareto(2, pairs) * n % (7 * n) for n in (300_000, 30_000))
+    chosen = rng.permutation(np.append(np.arange(pairs), rng.integers(pairs, size=pairs // 2)))
+    with TemporaryDirectory() as folder:
+        for day, rows in enumerate(chosen.reshape(days, each)):
+            start = np.datetime64("2024-01-01") + day
+            events = {
+                "timestamp": start + np.sort(rng.integers(86_400, size=each)).astype("m8[s]"),
+                "user_id": [f"visitor-{n:.0f}" for n in users[rows]],
+                "item_id": [f"SKU{n:.0f}" for n in items[rows]],
+                "event": rng.choice(
+                    ["view", "cart", "buy", "return"], each, p=[0.8, 0.1, 0.09, 0.01]
+                ),
+                "price": rng.integers(100, 9999, each) / 100,
+            }
+            with gzip.open(f"{folder}/{start}.csv.gz", "wb", 1) as file:
+                pyarrow.csv.write_csv(pa.table(events), file)
+        del users, items, chosen, rows
+        for flags in ([], ["--repeats"]):
+            begun, command = time.perf_counter(), [sys.executable, "-m", "siftrec", "inspect"]
+            subprocess.run([*command, folder, *flags], check=True, capture_output=True)
+            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
+            print(f"loading {flags}: {time.perf_counter() - begun:.0f} s, at most {peak:.1f} GB")
+
+
 if __name__ == "__main__":
     console.quiet = True
     folder, *names = sys.argv[1:]
-    for run in (online_retail, coat, ml_latest_small):
+    for run in (online_retail, coat, ml_latest_small, loading):
         if (name := run.__name__.replace("_", "-")) in names or not names:
             run(Path(folder, name))

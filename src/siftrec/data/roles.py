@@ -16,7 +16,8 @@ MONTH_NAME = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
     r"([a-z]{3,9},? )?("
     r"(19|20)\d\d([-/.])(0?[1-9]|1[0-2])\4[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\6(19|20)\d\d|"
-    rf"[0-3]?\d/[0-3]?\d/\d\d|\d\d?[- ]?{MONTH_NAME}[-, ]*\d\d(\d\d)?|{MONTH_NAME} \d\d?,? .*\d{{4}}"
+    rf"[0-3]?\d/[0-3]?\d/\d\d|\d\d?[- ]?{MONTH_NAME}[-, ]*\d\d(\d\d)?|"
+    rf"{MONTH_NAME} \d\d?,? .*\d{{4}}"
     r")([T, ]+\d\d?:\d\d.*)?"
 )
 # From 1995 to 2036, in seconds or in any finer unit.

@@ -10,6 +10,7 @@ from siftrec.core.dense import matmul
 from siftrec.core.model import Embeds, FoldsIn, Model
 from siftrec.evaluation.ranking import Ranker
 from siftrec.models.popularity import Popularity
+from siftrec.models.repeat import Repeat
 from siftrec.recommend.abilities import unable
 from siftrec.training.auto.blend import Blend
 
@@ -37,4 +38,4 @@ def item_ranker(model: Model) -> Ranker:
 
 
 def _relates_items(model: type[Model]) -> bool:
-    return issubclass(model, Embeds | FoldsIn) and not issubclass(model, Popularity)
+    return issubclass(model, Embeds | FoldsIn) and not issubclass(model, Popularity | Repeat)
