@@ -59,9 +59,8 @@ def divide(
     if len(starts):
         homes = period_of(units.times, *starts)
     else:
-        lots = _draw_lots(units, users, items, options.split_seed)
-        order = _time_line(lots, None if times is None else units.times)
-        del lots
+        order = argsort(_draw_lots(units, users, items, options.split_seed)).astype(np.int32)
+        order = order if times is None else _by_time(order, units.times)
         homes, strategy = _homes(units, order, strategy, has_test)
         if copies and has_test and strategy != "global-time":
             homes = _with_spare_units(homes, units, order, np.bincount(unit_of), users)
@@ -91,7 +90,8 @@ def _units(events: Interactions, moments: np.ndarray | None) -> tuple[Interactio
     is_first = ~events.repeats()
     if moments is not None:
         is_first[1:] |= moments[1:] > moments[:-1]
-    units, unit_of = events.take(is_first), is_first.cumsum(dtype=np.int32) - 1
+    units = events if is_first.all() else events.take(is_first)
+    unit_of = is_first.cumsum(dtype=np.int32) - 1
     if units.texts is None:
         return units, unit_of, 0
     originals = _originals(units)
@@ -129,18 +129,15 @@ def _draw_lots(rows: Interactions, users: Ids, items: Ids, seed: int) -> Lots:
     return lots >> np.uint64(32)
 
 
-def _time_line(lots: Lots, times: np.ndarray | None) -> Indices:
-    """The rows in order of time, those with none first. Lots settle ties."""
-    order = argsort(lots)
-    if times is None:
-        return order
+def _by_time(order: np.ndarray, times: Any) -> np.ndarray:
+    """The rows in order of time, those with none first. `order` settles ties."""
     ages = times[order]
     ages -= np.nanmin(ages)
-    return order[argsort(np.nan_to_num(ages, copy=False))]
+    return order[argsort(np.fmax(ages, 0, out=ages))]
 
 
 def _homes(
-    units: Interactions, order: Indices, strategy: Strategy | None, has_test: bool
+    units: Interactions, order: np.ndarray, strategy: Strategy | None, has_test: bool
 ) -> tuple[Labels, Strategy]:
     """Each unit's part, and the strategy used, which by default depends on the data."""
     if strategy in (None, "global-time"):
@@ -160,7 +157,7 @@ def _homes(
 
 
 def _with_spare_units(
-    homes: Labels, units: Interactions, order: Indices, sizes: Indices, users: Ids
+    homes: Labels, units: Interactions, order: np.ndarray, sizes: Indices, users: Ids
 ) -> Labels:
     """A user whom copies leave with two units spares the later, for validation or for test by lot,
     unless it has most of their events."""
@@ -177,7 +174,7 @@ def _tenth(counts: Indices) -> Indices:
     return np.where(counts >= 3, np.maximum((counts + 5) // 10, 1), 0)
 
 
-def _cut(order: Indices, counts: Indices, valid: Indices, test: Indices) -> Labels:
+def _cut(order: np.ndarray, counts: Indices, valid: Indices, test: Indices) -> Labels:
     """Each row's part, where `order` is in runs of `counts` rows that end with those held out."""
     sizes = np.column_stack([counts - valid - test, valid, test])
     parts = np.empty(len(order), np.int8)

@@ -19,7 +19,7 @@ def argsort(keys: np.ndarray) -> Indices:
     for shift in range(max((used & -used).bit_length() - 1, 0), used.bit_length(), 64 - place_bits):
         packed = (bits if order is None else bits[order]) >> shift
         packed <<= place_bits
-        packed |= np.arange(len(keys), dtype=np.uint64)
+        packed |= np.arange(len(keys), dtype=np.uint32)
         packed.sort()
         packed &= (1 << place_bits) - 1
         order = packed.view(np.int64) if order is None else order[packed.view(np.int64)]

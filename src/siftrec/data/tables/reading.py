@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -100,7 +101,7 @@ def tidied(table: Table, wanted: Sequence[Column]) -> Table:
         for role, cells in table.columns.items()
     }
     table = replace(table, columns=columns)
-    table = table.without(np.all([table.is_empty(role) for role in columns], 0), "with no data")
+    table = table.without(reduce(np.logical_and, map(table.is_empty, columns)), "with no data")
     roles = [column.role for column in wanted if column.required]
     if table.has_header and len(table) and all(map(table.is_text, roles)):
         is_name = [table.matching(role, f"(?-i:{re.escape(table.names[role])})") for role in roles]

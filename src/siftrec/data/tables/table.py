@@ -123,10 +123,11 @@ def gathered(pieces: Iterable[Table], source: str) -> Table:
 
 
 def _joined(tables: Sequence[Table]) -> Table:
+    """It takes each column out of `tables`, so that no cells are held twice."""
     names = {role: name for table in reversed(tables) for role, name in table.names.items()}
     columns = {}
     for role in names:
-        parts = [table.columns.get(role, pa.nulls(len(table))) for table in tables]
+        parts = [table.columns.pop(role, pa.nulls(len(table))) for table in tables]
         kind, *others = {part.type for part in parts if part.null_count < len(part)} or {TEXT}
         if others and all(map(_is_number, (kind, *others))):
             kind = pa.int64() if all(map(pa.types.is_integer, (kind, *others))) else pa.float64()
@@ -140,6 +141,7 @@ def _joined(tables: Sequence[Table]) -> Table:
         if role not in SELDOM_REPEATED and (kind == TEXT or pa.types.is_dictionary(kind)):
             cells = pa.chunked_array([cells.dictionary_encode().combine_chunks()])
         columns[role] = cells
+        pa.default_memory_pool().release_unused()
     return replace(
         tables[0],
         columns=columns,
