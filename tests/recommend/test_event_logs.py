@@ -127,6 +127,17 @@ def test_repeats_let_auto_offer_a_users_own_staples(groceries, tmp_path):
     assert siftrec.fit(log, settings=QUICK).recommend().merge(log).empty
 
 
+def test_a_history_adds_to_a_known_users_own_counts(groceries):
+    log, staples = groceries
+    model = siftrec.fit(log, model="repeat", repeats=True)
+    new = min(set(range(100)) - set(log.item[log.user == 0]))
+    before, after = (
+        model.recommend(0, k=100, history=h).set_index("item").score for h in (None, new)
+    )
+    assert set(after.index[:3]) == set(staples[0])
+    assert (after - before)[lambda change: change != 0].to_dict() == {new: 1}
+
+
 def test_a_returned_item_is_masked_even_with_repeats(groceries):
     log, staples = groceries
     returned = pd.DataFrame({"user": 0, "item": staples[0, :1], "time": 19_050 * DAY, "qty": -1})

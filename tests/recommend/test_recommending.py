@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 import siftrec
 from siftrec import SiftrecError
 from siftrec.models import MODELS
-from siftrec.recommend import recommender
+from siftrec.recommend import recommender, serving
 
 
 def items_of(log, user):
@@ -26,7 +26,7 @@ def test_everyone_gets_a_full_list_without_any_item_of_theirs(log, fitted, name)
 def test_lists_do_not_depend_on_batches(fitted, monkeypatch, name, users_at_once, users_a_thread):
     whole = fitted(name).recommend()
     monkeypatch.setattr(recommender, "ROWS_AT_ONCE", 10 * users_at_once)
-    monkeypatch.setattr(recommender, "USERS_A_THREAD", users_a_thread)
+    monkeypatch.setattr(serving, "USERS_A_THREAD", users_a_thread)
     monkeypatch.setattr("torch.get_num_threads", lambda: 3)
     assert max(map(len, fitted(name).stream())) == 10 * users_at_once
     assert_frame_equal(fitted(name).recommend(), whole)

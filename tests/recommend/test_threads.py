@@ -37,7 +37,7 @@ class Held:
     """A call of `recommend` that stays within its ranker until it is finished."""
 
     def __init__(self, pool, model):
-        self.entered, self.released, self.ranker = Event(), Event(), model._ranker
+        self.entered, self.released, self.ranker = Event(), Event(), model._lister._ranker
         copy = siftrec.Recommender(model._saved)
         copy._ranker = self.rank
         self.call = pool.submit(copy.recommend, "u1")

@@ -1,8 +1,7 @@
 """A fitted model as its user meets it: ids in, tables out."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import cached_property
 from html import escape
 from numbers import Integral
 from os import PathLike
@@ -14,29 +13,25 @@ import pandas as pd
 import torch
 
 from siftrec.common.errors import SiftrecError, unknown
-from siftrec.core.model import Embeds, FoldsIn
-from siftrec.data.interactions import Indices, Interactions, Mask
+from siftrec.core.model import Embeds
+from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.roles import ITEM, USER
-from siftrec.evaluation.ranking import Lists, Ranker, by_popularity, top_k
-from siftrec.models import REVIEW_MODELS
+from siftrec.evaluation.ranking import Lists, Ranker
 from siftrec.recommend.abilities import unable
 from siftrec.recommend.card import beside_popularity
 from siftrec.recommend.explain.asking import explain
 from siftrec.recommend.explain.explanation import Explanation
 from siftrec.recommend.explain.quality import Quality, explanation_quality
 from siftrec.recommend.ids import given_ids
-from siftrec.recommend.saved import Saved, is_built_in
+from siftrec.recommend.saved import Saved
+from siftrec.recommend.serving import Lister, threaded_top_k
 from siftrec.recommend.similarity import item_ranker
 from siftrec.recommend.suspects import suspects
 from siftrec.training.auto.blend import Blend
-from siftrec.training.isolation import on_one_thread
 
 LIST_COLUMNS = ["user", "rank", "item", "score", "source"]
 SIMILAR_COLUMNS = ["item", "rank", "similar", "score"]
 ROWS_AT_ONCE = 50_000
-USERS_A_THREAD = 256
-
-Restriction = Callable[[Ranker], Ranker]
 
 
 class Recommender:
@@ -49,6 +44,7 @@ class Recommender:
         self._saved, self._rows = saved, saved.model.history
         self.card, self.model = saved.card, saved.model
         self.users, self.items = saved.users, saved.items
+        self._lister = Lister(saved)
 
     def recommend(
         self, users: Any = None, k: int = 10, *, history: Any = None, allowed: Any = None
@@ -66,9 +62,9 @@ class Recommender:
     ) -> Iterator[pd.DataFrame]:
         """The rows of `recommend`, a bounded number at a time."""
         ids = None if users is None else self.users.as_column(given_ids(users, USER))
-        restrict = self._restriction(allowed)
+        offered = self._allowed(allowed)
         if history is not None:
-            yield self._for_visitor(ids, given_ids(history, ITEM), _checked(k), restrict)
+            yield self._for_visitor(ids, given_ids(history, ITEM), _checked(k), offered)
             return
         if ids is None:
             ids, numbers = self.users.ids, np.arange(len(self.users))
@@ -77,8 +73,7 @@ class Recommender:
             if (numbers == len(self.users)).any():
                 self.users.known(ids.tolist(), "user", "Gave popular items to")
         for block in self._blocks(len(ids), k):
-            some, is_known = numbers[block], self._is_understood[numbers[block]]
-            lists, is_popular = self._lists(self._ranker, some, is_known, self._masked, k, restrict)
+            lists, is_popular = self._lister.for_users(numbers[block], k, offered)
             sources = np.where(is_popular, "popularity", "model")
             yield self._table(LIST_COLUMNS, ids[block], lists, sources)
 
@@ -90,11 +85,12 @@ class Recommender:
         self, items: Any = None, k: int = 10, *, allowed: Any = None
     ) -> Iterator[pd.DataFrame]:
         """The rows of `similar`, a bounded number at a time."""
-        ranker, every = self._restriction(allowed)(self._item_ranker), np.arange(len(self.items))
+        ranker = self._saved.offering(self._item_ranker, self._allowed(allowed))
+        every = np.arange(len(self.items))
         itself = Interactions(every, every, len(every), len(every))
         numbers = every if items is None else self._some_items(items, "item")
         for block in self._blocks(len(numbers), k):
-            lists = _top_k(ranker, numbers[block], itself, k)
+            lists = threaded_top_k(ranker, numbers[block], itself, k)
             yield self._table(SIMILAR_COLUMNS, self.items.ids[numbers[block]], lists)
 
     @torch.no_grad()
@@ -153,73 +149,12 @@ class Recommender:
         ]
 
     @cached_property
-    @torch.no_grad()
-    def _ranker(self) -> Ranker:
-        return self.model.ranker()
-
-    @cached_property
-    def _popular(self) -> Ranker:
-        model = self.model
-        return model.newcomers.ranker() if isinstance(model, Blend) else by_popularity(self._rows)
-
-    @cached_property
     def _item_ranker(self) -> Ranker:
         return item_ranker(self.model)
 
-    @cached_property
-    def _masked(self) -> Interactions:
-        """With one more user, who stands for the unknown ones and has seen nothing."""
-        return self._saved.masked.resized(len(self.users) + 1, len(self.items))
-
-    @cached_property
-    def _is_understood(self) -> Mask:
-        """For each user, and an unknown one, whether the model can know anything of their taste."""
-        rows = self._rows
-        return np.bincount(rows.users, self._is_telling[rows.items], len(self.users) + 1) > 0
-
-    @cached_property
-    def _is_telling(self) -> Mask:
-        """For each item, whether it says anything about its user. One that no one else has does
-        only if it can be offered again, or if its reviews are read."""
-        members: Any = self.model.members if isinstance(self.model, Blend) else [self.model]
-        is_collaborative = all(
-            is_built_in(type(m)) and type(m) not in REVIEW_MODELS for m in members
-        )
-        return self._rows.item_counts > (1 if is_collaborative and not self._saved.repeats else 0)
-
-    def _lists(
-        self,
-        ranker: Ranker,
-        users: Indices,
-        is_known: Mask,
-        masked: Interactions,
-        k: int,
-        restrict: Restriction,
-    ) -> tuple[Lists, Mask]:
-        """The lists, and which of their places popularity filled."""
-        lists = Lists.empty(len(users), min(k, len(self.items)))
-        for group, source in ((is_known, ranker), (~is_known, self._popular)):
-            lists.items[group], lists.scores[group] = _top_k(
-                restrict(source), users[group], masked, k
-            )
-        is_popular = (lists.scores == 0) | ~is_known[:, None]
-        # A score of 0 means that nothing links the user to the item, so popularity orders those.
-        if (is_tied := is_known & is_popular.any(1)).any():
-            counts = self._popular(torch.tensor([len(self.users)]))[0]
-            lists.items[is_tied] = _top_k(
-                restrict(_untied(ranker, counts)), users[is_tied], masked, k
-            ).items
-            is_counted = (
-                is_popular & is_popular[:, :1]
-            )  # Below the model's items, 0 keeps the order.
-            lists.scores[is_counted] = counts.numpy()[lists.items[is_counted]]
-        return lists, is_popular & (lists.items >= 0)
-
     def _for_visitor(
-        self, ids: pd.Index | None, history: list[Any], k: int, restrict: Restriction
+        self, ids: pd.Index | None, history: list[Any], k: int, allowed: Indices | None
     ) -> pd.DataFrame:
-        if not isinstance(model := self.model, FoldsIn):
-            raise unable(model, "cannot use a history", lambda cls: issubclass(cls, FoldsIn))
         if ids is None:
             ids, user = pd.Index(["visitor"]), len(self.users)
         elif len(ids) == 1:
@@ -227,28 +162,11 @@ class Recommender:
         else:
             raise SiftrecError(f"A history is one user's, and {len(ids):,} users were given.")
         gained = self.items.known(history, "history item")
-        had = np.union1d(_items_of(self._rows, user), gained)
-        barred = np.union1d(
-            _items_of(self._saved.masked, user), gained[:0] if self._saved.repeats else gained
-        )
-        if self._saved.negatives:
-            had = np.setdiff1d(had, _items_of(self._saved.negatives, user))
-        visitor, masked = (
-            Interactions(np.zeros_like(i), i, 1, len(self.items)) for i in (had, barred)
-        )
-        lists, is_popular = self._lists(
-            lambda _: model.score_histories(visitor.matrix),
-            np.zeros(1, np.int64),
-            np.array([self._is_telling[had].any()]),
-            masked,
-            k,
-            restrict,
-        )
+        lists, is_popular = self._lister.for_visitor(user, gained, k, allowed)
         return self._table(LIST_COLUMNS, ids, lists, np.where(is_popular, "popularity", "history"))
 
-    def _restriction(self, allowed: Any) -> Restriction:
-        numbers = None if allowed is None else self._some_items(allowed, "allowed item")
-        return partial(self._saved.offering, allowed=numbers)
+    def _allowed(self, given: Any) -> Indices | None:
+        return None if given is None else self._some_items(given, "allowed item")
 
     def _some_items(self, given: Any, noun: str) -> Indices:
         ids = given_ids(given, ITEM)
@@ -273,36 +191,7 @@ class Recommender:
         return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
 
-def _items_of(rows: Interactions, user: int) -> Indices:
-    return rows.items[slice(*rows.users.searchsorted([user, user + 1]))]
-
-
-def _untied(ranker: Ranker, counts: torch.Tensor) -> Ranker:
-    """With each score of 0 raised a little, in the order of `counts`."""
-    raised = 1e-35 * counts / counts.max()
-
-    def rank(users: torch.Tensor) -> torch.Tensor:
-        scores = ranker(users)
-        return torch.where(scores == 0, raised, scores)
-
-    return rank
-
-
 def _checked(k: Any) -> int:
     if not isinstance(k, Integral) or k < 1:
         raise SiftrecError(f"k cannot be {k!r}. Give a whole number from 1.")
     return int(k)
-
-
-def _top_k(ranker: Ranker, users: Indices, seen: Interactions, k: int) -> Lists:
-    """`top_k` with a group of users on each core. Threads within one product wait on each other."""
-
-    @on_one_thread()
-    def ranked(group: Indices) -> Lists:
-        return top_k(ranker, group, seen, k)
-
-    if (threads := min(torch.get_num_threads(), len(users) // USERS_A_THREAD)) < 2:
-        return ranked(users)
-    with on_one_thread(), ThreadPoolExecutor(threads) as pool:  # BLAS's limit outlasts them all.
-        lists = pool.map(ranked, np.array_split(users, threads))
-        return Lists(*map(np.concatenate, zip(*lists, strict=True)))

@@ -1,0 +1,139 @@
+"""The values of a log's optional columns, where what they hold agrees with their role."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from siftrec.common.errors import SiftrecError
+from siftrec.data import roles
+from siftrec.data.logs.joining import PATH_DATE
+from siftrec.data.options import DataOptions
+from siftrec.data.tables.columns import plain
+from siftrec.data.tables.numbers import holds_numbers, numbers
+from siftrec.data.tables.prose import prose
+from siftrec.data.tables.table import Table
+from siftrec.data.tables.times import FIRST_REAL_TIME, seconds
+from siftrec.data.wording import counted
+
+MOST_TYPES = 200
+LONGEST_DURATION = 1e6
+YEAR_OR_MONTH = r"((19|20)\d\d(0[1-9]|1[0-2])?(\.0)?)?"
+FIRST_LOOK = 100_000
+"""Rows that nearly always show that a column varies within users and items."""
+
+
+class Types(NamedTuple):
+    names: list[str]
+    places: np.ndarray
+
+    def looked_up(self, values: Mapping[str, float], default: np.number) -> np.ndarray:
+        """For each event, the value under its type's name in lower case."""
+        by_type = [values.get(name.lower(), default) for name in self.names]
+        return np.array(by_type, default.dtype)[self.places]
+
+
+def read_values(
+    table: Table, options: DataOptions, notes: list[str], is_whole_log: bool
+) -> dict[str, Any]:
+    """By role: the signal, rating, event types, times and text, or None."""
+    readers: dict[str, Callable[[], Any]] = {
+        "signal": lambda: _values(table, "signal", options, notes),
+        "rating": lambda: _values(table, "rating", options, notes),
+        "event": lambda: _types(table),
+        "time": lambda: _times(table, options, notes, is_whole_log),
+        "text": lambda: prose(table, "text"),
+    }
+    found: dict[str, Any] = dict.fromkeys(readers)
+    for role in filter(table.columns.__contains__, readers):
+        is_guess = _is_guess(table, role, options)
+        if is_guess and all(_describes_ids(table, role, n) for n in (FIRST_LOOK, len(table))):
+            notes.append(f"Took {table.label(role)} to describe a user or an item, not an event.")
+            continue
+        try:
+            found[role] = readers[role]()
+        except SiftrecError as error:  # A column that nobody asked for cannot stop the load.
+            if not (is_guess or role == "rating") or "--date-order" in str(error):
+                raise
+            notes.append(f"Left out the {role}. {error}")
+    return found
+
+
+def _is_guess(table: Table, role: str, options: DataOptions) -> bool:
+    """Whether a column has its role for what it holds, and not by its name or an option."""
+    usual = {"time": roles.TIME, "event": roles.EVENT, "text": roles.TEXT}.get(role, roles.SIGNAL)
+    name = table.names[role]
+    is_named = usual.knows(name) or roles.SIGNAL.knows(name) or name == PATH_DATE
+    return table.has_header and not (is_named or getattr(options, f"{role}_col", None))
+
+
+def _describes_ids(table: Table, role: str, rows: int) -> bool:
+    """Whether a column follows from the user or the item, as a birthday or a hotel's stars do."""
+    head = replace(table, columns={r: table.columns[r][:rows] for r in ("user", "item", role)})
+    distinct, values = head.distinct(role)
+    # One item that everyone rejects makes two values that follow from the item.
+    for owner, fewest in (("user", 2), ("item", np.inf if role == "event" else 3)):
+        owners, places = head.distinct(owner)
+        of_owner = np.zeros(len(owners), values.dtype)
+        of_owner[places] = values
+        is_telling = len(distinct) >= fewest and len(places) >= 2 * len(owners)
+        if is_telling and (of_owner[places] == values).all():
+            return True
+    return False
+
+
+def _types(table: Table) -> Types | None:
+    distinct, places = table.distinct("event")
+    if len(distinct) > MOST_TYPES:
+        return None
+    return Types(distinct.text("event").to_pylist(), places.astype(np.uint8))
+
+
+def _values(table: Table, role: str, options: DataOptions, notes: list[str]) -> np.ndarray | None:
+    if not holds_numbers(table, role):
+        return None
+    distinct, places = table.distinct(role)
+    values = numbers(distinct, role, options.decimal).astype(np.float32)[places]
+    if missing := int(np.isnan(values).sum()):
+        notes.append(f"Kept {counted(missing, 'row')} with no {role}.")
+    return None if missing == len(table) else values
+
+
+def _times(
+    table: Table, options: DataOptions, notes: list[str], is_whole_log: bool
+) -> np.ndarray | None:
+    times = seconds(table, "time", options)
+    if (missing := int(np.isnan(times).sum())) == len(table):
+        notes.append("The time column is empty, so there are no times.")
+        return None
+    first, last = np.nanmin(times), np.nanmax(times)
+    is_asked_for = options.time_col or options.split_at or options.split not in (None, "random")
+    if not is_asked_for:
+        is_constant = first == last and is_whole_log and not missing
+        if is_constant or (last < FIRST_REAL_TIME and _are_durations(table, times)):
+            holds = "one time for every row" if is_constant else "small numbers, as durations do"
+            notes.append(
+                f"There are no times, as {table.label('time')} holds {holds}. If the events' "
+                "times are there or elsewhere, name their column with --time-col."
+            )
+            return None
+    start, end = (np.datetime64(int(time), "s") for time in (first, last))
+    notes.append(f"Times run from {start} to {end}, UTC.")
+    if missing:
+        notes.append(f"Gave the earliest time to {counted(missing, 'row')} with none.")
+    return times
+
+
+def _are_durations(table: Table, times: np.ndarray) -> bool:
+    """Small numbers are times if their name says so, or if they count up as each user goes on."""
+    if not holds_numbers(table, "time") or plain(table.names["time"]) not in ("time", "4"):
+        return False
+    if np.nanmedian(times) > LONGEST_DURATION or table.matching("time", YEAR_OR_MONTH).all():
+        return False
+    users = table.distinct("user")[1]
+    if not (times % 1).any() and np.ptp(times) <= np.bincount(users).max():
+        return False  # They are places in a user's history.
+    order = np.argsort(users, kind="stable")
+    steps = np.diff(times[order])[np.diff(users[order]) == 0]
+    return min(np.sum(steps < 0), np.sum(steps > 0)) > 0.05 * len(steps)
