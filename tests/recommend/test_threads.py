@@ -39,7 +39,7 @@ class Held:
     def __init__(self, pool, model):
         self.entered, self.released, self.ranker = Event(), Event(), model._lister._ranker
         copy = siftrec.Recommender(model._saved)
-        copy._ranker = self.rank
+        copy._lister._ranker = self.rank
         self.call = pool.submit(copy.recommend, "u1")
         assert self.entered.wait(PATIENCE)
 
