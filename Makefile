@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test programs
+.PHONY: demo test lowest programs
 
 demo: .venv/installed
 	$(BIN)/siftrec demo
@@ -12,6 +12,14 @@ test: .venv/installed programs
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+# The tests, with the lowest version of each dependency that pyproject.toml allows.
+lowest: programs
+	$(PYTHON) -m venv .venv-lowest
+	sed -n '/^dependencies/,/^dev/p' pyproject.toml | grep -o '"[^"]*>=[^"]*"' \
+		| sed 's/"//g; s/\[.*\]//; s/>=/==/' > .venv-lowest/constraints.txt
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/constraints.txt --editable ".[dev]"
+	.venv-lowest/bin/pytest -n auto
 
 # Some tests need Chromium, pdfLaTeX with booktabs, or PostgreSQL, and skip where those are missing.
 programs:

@@ -1,5 +1,8 @@
 """A service calls one model from several threads, and may fit the next one meanwhile."""
 
+import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -67,6 +70,30 @@ def test_overlapping_calls_have_one_thread_each_and_leave_the_process_as_it_was(
             assert call.counts == (1, {1})
     assert thread_counts() == in_new_thread(thread_counts) == (3, {3})
     assert torch.equal(torch.get_rng_state(), drawn)
+
+
+@pytest.mark.parametrize("name", ["lightgcn", "ease", "auto"])
+def test_a_model_that_has_served_can_be_pickled(name, fitted):
+    lists = fitted(name).recommend()
+    assert_frame_equal(pickle.loads(pickle.dumps(fitted(name))).recommend(), lists)
+
+
+def test_a_forked_process_can_serve(tmp_path):
+    """The tables are large enough for PyTorch to share its work among threads."""
+    log = siftrec.simulate(users=3000, items=2000, interactions=20_000)
+    siftrec.fit(log, model="lightgcn", epochs=1).save(tmp_path / "model")
+    script = """
+import multiprocessing, sys, torch, siftrec
+torch.set_num_threads(2)
+model = siftrec.load_model(sys.argv[1])
+torch.ones(10**6).exp()
+serve = lambda: (model.recommend(), model.similar("i1"), model.embeddings())
+child = multiprocessing.get_context("fork").Process(target=serve, daemon=True)
+child.start()
+child.join(30)
+sys.exit(child.exitcode != 0)
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "model"], check=True)
 
 
 def test_serving_goes_on_during_a_fit(fitted, split):

@@ -3,25 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 
+import proclimits
 import psutil
 
 from siftrec.common.errors import SiftrecError
-
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 _assumed: ContextVar[float | None] = ContextVar("memory", default=None)
 
 
 def available() -> int:
     """Bytes that this process can still take, under any container limit or `ulimit -v`."""
-    used = psutil.Process().memory_info()
     limits = [psutil.virtual_memory().available]
-    if CONTAINER_LIMIT.exists() and (limit := CONTAINER_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(limit) - used.rss)
+    if budget := proclimits.get_memory_budget():
+        limits.append(budget.available)
     if cap := address_limit():
-        limits.append(cap - used.vms)
+        limits.append(cap - psutil.Process().memory_info().vms)
     return max(min(limits), 0)
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from siftrec.common.errors import SiftrecError, unknown
 from siftrec.core.model import Embeds
@@ -28,6 +27,7 @@ from siftrec.recommend.serving import Lister, threaded_top_k
 from siftrec.recommend.similarity import item_ranker
 from siftrec.recommend.suspects import suspects
 from siftrec.training.auto.blend import Blend
+from siftrec.training.isolation import on_one_thread
 
 LIST_COLUMNS = ["user", "rank", "item", "score", "source"]
 SIMILAR_COLUMNS = ["item", "rank", "similar", "score"]
@@ -93,7 +93,7 @@ class Recommender:
             lists = threaded_top_k(ranker, numbers[block], itself, k)
             yield self._table(SIMILAR_COLUMNS, self.items.ids[numbers[block]], lists)
 
-    @torch.no_grad()
+    @on_one_thread()
     def embeddings(self, of: str = "items") -> pd.DataFrame:
         """The vectors of the `users` or `items`, by id. Their dot product is the model's score."""
         if of not in ("users", "items"):
@@ -125,6 +125,10 @@ class Recommender:
         """Metrics on the clean test rows, measured before the model was trained on them."""
         return beside_popularity("model", self.card.test, self.card.test_popularity)
 
+    def __reduce__(self) -> tuple[type, tuple[Saved]]:
+        """The rankers that serving has cached cannot be pickled, and are made again."""
+        return type(self), (self._saved,)
+
     def __repr__(self) -> str:
         scores = self.scores.rename_axis(None).to_string(float_format="{:.4f}".format)
         return "\n".join([*self._summary(), scores] if self.card.test else self._summary())
@@ -149,6 +153,7 @@ class Recommender:
         ]
 
     @cached_property
+    @on_one_thread()
     def _item_ranker(self) -> Ranker:
         return item_ranker(self.model)
 

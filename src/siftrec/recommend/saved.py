@@ -69,11 +69,11 @@ class Saved:
         """The ranker, ruling out unwanted items, and any that are not `allowed`."""
         if allowed is None and not len(self.unwanted):
             return ranker
-        barred = torch.full((len(self.items),), allowed is not None)
+        barred = np.full(len(self.items), allowed is not None)
         if allowed is not None:
             barred[allowed] = False
         barred[self.unwanted] = True
-        return lambda users: ranker(users).masked_fill(barred, -torch.inf)
+        return lambda users: ranker(users).masked_fill(torch.from_numpy(barred), -torch.inf)
 
     def write(self, path: Path) -> None:
         rows = self.model.history

@@ -30,7 +30,10 @@ class Served(NamedTuple):
 
 
 class Lister:
-    """The user after the last stands for everyone who is unknown."""
+    """The user after the last stands for everyone who is unknown.
+
+    PyTorch is called on one thread only, as its pool of threads hangs in a process that has forked.
+    """
 
     def __init__(self, saved: Saved) -> None:
         self.saved, self.model, self.rows = saved, saved.model, saved.model.history
@@ -46,7 +49,7 @@ class Lister:
         gained = np.setdiff1d(gained, barred)
         had = np.union1d(own, gained)
         masked = self._one_user(barred if self.saved.repeats else np.union1d(barred, gained))
-        with on_one_thread(), torch.no_grad():
+        with on_one_thread():
             if len(own) and self._adding:  # Then the weights of the user's own items can stay.
                 added = self._one_user(gained).matrix
                 parts = (weight * member.score_histories(added) for weight, member in self._adding)
@@ -74,23 +77,24 @@ class Lister:
         # A score of 0 means that nothing links the user to the item, so popularity orders those.
         is_popular = (lists.scores == 0) | ~is_known[:, None]
         if (is_tied := is_known & is_popular.any(1)).any():
-            counts = self._popular(torch.tensor([self.rows.n_users]))[0]
-            raised = TIE_BREAKER * (counts / counts.max())
+            counts = self._popular(torch.tensor([self.rows.n_users]))[0].numpy()
+            raised = torch.from_numpy(TIE_BREAKER * (counts / counts.max()))
             lists.items[is_tied] = ranked(lambda some: ranker(some) + raised, is_tied).items
             # Below the model's own items the score stays 0, which keeps a list in order.
             is_counted = is_popular & is_popular[:, :1]
-            lists.scores[is_counted] = counts.numpy()[lists.items[is_counted]]
+            lists.scores[is_counted] = counts[lists.items[is_counted]]
         return Served(lists, is_popular)
 
     def _one_user(self, items: Indices) -> Interactions:
         return Interactions(np.zeros_like(items), items, 1, self.rows.n_items)
 
     @cached_property
-    @torch.no_grad()
+    @on_one_thread()
     def _ranker(self) -> Ranker:
         return self.model.ranker()
 
     @cached_property
+    @on_one_thread()
     def _popular(self) -> Ranker:
         model = self.model
         return model.newcomers.ranker() if isinstance(model, Blend) else by_popularity(self.rows)

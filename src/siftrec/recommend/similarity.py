@@ -15,7 +15,6 @@ from siftrec.recommend.abilities import unable
 from siftrec.training.auto.blend import Blend
 
 
-@torch.no_grad()
 def item_ranker(model: Model) -> Ranker:
     """From items to their likeness to every item.
 
