@@ -1,7 +1,5 @@
 """Every model with every method, on planted data."""
 
-import os
-
 import pytest
 import torch
 
@@ -11,17 +9,6 @@ from siftrec.testing import check_contract
 from helpers import IMPOSSIBLE_PAIRS, TRAINABLE_PAIRS
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-LEFT_OUT = pytest.mark.skipif(not os.environ.get("SIFTREC_TEST_ALL_PAIRS"), reason="it is slow")
-# Between them: each loss, a second model, second derivatives, and each way to generate triples.
-SOME_METHODS = {
-    "efm": ["erm", "tce", "decap", "bod"],
-    "a2cf": ["erm", "decap", "sgdl"],
-    "mpcn": ["erm"],
-    "cf2-p": ["erm", "cf-hard", "decap"],
-    "cf2-a": ["cf-none"],
-    "cf2-h": ["cf-rand"],
-    "cf2-at": ["cf-soft"],
-}
 # MPCN has no ids and learns slowly. These methods find the groups in time only without dropout.
 STEADIER = {"mpcn.dropout": 0, "mpcn.reviews": 10, "mpcn.learning_rate": 0.005}
 SETTINGS = {("mpcn", "rce"): STEADIER, ("mpcn", "decap"): STEADIER}
@@ -30,16 +17,10 @@ LOW_COSTS = {"deca.negative_cost": 1, "deca.positive_cost": 1, "mpcn.patience": 
 SETTINGS |= {("mpcn", "deca"): STEADIER | LOW_COSTS}
 # These weigh losses down, so that on so few rows the raised penalty wins.
 SETTINGS |= {("cf2-a", method): {"cf2-a.scale_l2": False} for method in ("udt", "sgdl")}
-PAIRS = [
-    pytest.param(
-        model, method, marks=[] if method in SOME_METHODS.get(model, [method]) else LEFT_OUT
-    )
-    for model, method in TRAINABLE_PAIRS
-]
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NO_GPU)])
-@pytest.mark.parametrize(("model", "method"), PAIRS)
+@pytest.mark.parametrize(("model", "method"), TRAINABLE_PAIRS)
 def test_a_learned_model_finds_the_groups(model, method, device):
     check_contract(model, method, device=device, settings=SETTINGS.get((model, method), {}))
 
