@@ -7,14 +7,14 @@ import numpy as np
 from speed.stopwatch import seconds
 
 import siftrec
-from siftrec.core.component import Settings
+from siftrec.common.component import Settings
 from siftrec.evaluation.holdout import Holdout
-from siftrec.methods import METHODS
+from siftrec.fitting.recipe import Recipe
+from siftrec.learned.methods import METHODS
+from siftrec.learned.training.isolation import isolated
+from siftrec.learned.training.loop import train
 from siftrec.models import MODELS
-from siftrec.training.isolation import isolated
-from siftrec.training.loop import train
-from siftrec.training.options import TrainingOptions
-from siftrec.training.recipe import Recipe
+from siftrec.models.options import TrainingOptions
 
 K = 20
 

@@ -4,15 +4,15 @@ import sys
 import time
 
 import siftrec
-from siftrec.core.component import Spec
-from siftrec.core.method import ERM
-from siftrec.core.run import Run
-from siftrec.methods import METHODS
+from siftrec.common.component import Spec
+from siftrec.fitting.recipe import Recipe
+from siftrec.learned.method import ERM
+from siftrec.learned.methods import METHODS
+from siftrec.learned.run import Run
+from siftrec.learned.training.isolation import isolated
+from siftrec.learned.training.loop import train
 from siftrec.models import MODELS
-from siftrec.training.isolation import isolated
-from siftrec.training.loop import train
-from siftrec.training.options import TrainingOptions
-from siftrec.training.recipe import Recipe
+from siftrec.models.options import TrainingOptions
 
 data, *aspects = sys.argv[1:]
 rows = siftrec.load(data, split="last", aspects=next(iter(aspects), None)).under("strict").train

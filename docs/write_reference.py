@@ -11,9 +11,9 @@ import siftrec
 from siftrec.api.listing import help_of, options_of
 from siftrec.cli.main import app
 from siftrec.data.catalogue import DATASETS
-from siftrec.methods import METHODS
+from siftrec.learned.methods import METHODS
+from siftrec.learned.training.rules import RULES
 from siftrec.models import MODELS
-from siftrec.training.rules import RULES
 
 PAGE = Path(__file__).with_name("reference.md")
 OPENING = """# Reference

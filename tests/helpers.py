@@ -3,16 +3,16 @@ from itertools import product
 import numpy as np
 import torch
 
-from siftrec.core.component import Spec
-from siftrec.core.model import Learned
-from siftrec.core.run import Run
+from siftrec.common.component import Spec
 from siftrec.data.interactions import Interactions
-from siftrec.methods import METHODS
+from siftrec.fitting.recipe import Recipe
+from siftrec.learned.methods import METHODS
+from siftrec.learned.model import Learned
+from siftrec.learned.run import Run
+from siftrec.learned.training.loop import train
 from siftrec.models import MODELS
+from siftrec.models.options import TrainingOptions
 from siftrec.testing import planted
-from siftrec.training.loop import train
-from siftrec.training.options import TrainingOptions
-from siftrec.training.recipe import Recipe
 
 LEARNED = [name for name in MODELS.names() if issubclass(MODELS.find(name), Learned)]
 CF2_MODELS = ["cf2-p", "cf2-a", "cf2-h", "cf2-at"]

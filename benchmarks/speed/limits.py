@@ -10,14 +10,14 @@ from epochs import recipe_of
 
 import siftrec
 from siftrec.common.randomness import stream
-from siftrec.core.batches import with_negatives
-from siftrec.core.dense import matmul
-from siftrec.core.optimiser import adam
-from siftrec.core.run import Run
-from siftrec.core.sparse import add_product, entry_dots, entry_sums
-from siftrec.core.table import Table
-from siftrec.evaluation.ranking import top_k
-from siftrec.training.isolation import isolated
+from siftrec.learned.batches import with_negatives
+from siftrec.learned.kernels.dense import matmul
+from siftrec.learned.kernels.optimiser import adam
+from siftrec.learned.kernels.sparse import add_product, entry_dots, entry_sums
+from siftrec.learned.run import Run
+from siftrec.learned.table import Table
+from siftrec.learned.training.isolation import isolated
+from siftrec.scoring.ranking import top_k
 from speed.stopwatch import seconds
 
 DIM, BATCH, ROW = 32, 1024, 4 * 32

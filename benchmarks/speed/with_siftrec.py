@@ -5,17 +5,17 @@ import time
 from epochs import measure_ours, ndcg, recipe_of
 
 import siftrec
+from siftrec.common.component import Spec
 from siftrec.common.randomness import stream
-from siftrec.core.component import Spec
-from siftrec.core.sampling import unseen_items
+from siftrec.data.sampling import unseen_items
 from siftrec.evaluation.holdout import Holdout
-from siftrec.methods import METHODS
+from siftrec.learned.methods import METHODS
+from siftrec.learned.training.isolation import isolated
+from siftrec.learned.training.loop import train
+from siftrec.learned.training.rules import RULES
+from siftrec.learned.training.validation import Evidence, Examiner, Validation
 from siftrec.models import MODELS
-from siftrec.training.isolation import isolated
-from siftrec.training.loop import train
-from siftrec.training.options import TrainingOptions
-from siftrec.training.rules import RULES
-from siftrec.training.validation import Evidence, Examiner, Validation
+from siftrec.models.options import TrainingOptions
 from speed.inputs import CLEAN, read_split, write_input, write_log
 from speed.limits import loops
 from speed.stopwatch import peak_memory, seconds, serve

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from siftrec.common.component import Settings
 from siftrec.common.randomness import stream
-from siftrec.core.component import Settings
-from siftrec.core.model import Learned
 from siftrec.data.interactions import Interactions
 from siftrec.data.loading import load
 from siftrec.data.mentions import Mention, cells
@@ -17,14 +16,15 @@ from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
 from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.metrics import auc
-from siftrec.evaluation.ranking import top_k
-from siftrec.methods import METHODS
+from siftrec.fitting.recipe import Recipe
+from siftrec.learned.methods import METHODS
+from siftrec.learned.model import Learned
+from siftrec.learned.training.isolation import isolated
+from siftrec.learned.training.loop import train
+from siftrec.learned.training.validation import Validation
 from siftrec.models import MODELS
-from siftrec.training.isolation import isolated
-from siftrec.training.loop import train
-from siftrec.training.options import TrainingOptions
-from siftrec.training.recipe import Recipe
-from siftrec.training.validation import Validation
+from siftrec.models.options import TrainingOptions
+from siftrec.scoring.ranking import top_k
 
 GROUPS, USERS, ITEMS, TRUE_CLICKS, FALSE_CLICKS = 4, 160, 120, 14, 6
 ASPECTS = (

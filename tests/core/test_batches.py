@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siftrec.core.batches import Batch, user_batches, with_negatives
-from siftrec.core.sampling import unseen_items
+from siftrec.data.sampling import unseen_items
+from siftrec.learned.batches import Batch, user_batches, with_negatives
 
 from helpers import rows_of
 

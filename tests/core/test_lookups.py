@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch import nn
 
-from siftrec.core.optimiser import adam
-from siftrec.core.table import Table, products, squares
+from siftrec.learned.kernels.optimiser import adam
+from siftrec.learned.table import Table, products, squares
 
 from helpers import trained
 

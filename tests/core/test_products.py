@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
 
-from siftrec.core.dense import matmul
-from siftrec.core.sparse import add_product, entries_of, entry_dots, entry_sums
+from siftrec.learned.kernels.dense import matmul
+from siftrec.learned.kernels.sparse import add_product, entries_of, entry_dots, entry_sums
 
 ROWS, COLUMNS = torch.tensor([0, 2, 2, 1, 2]), torch.tensor([3, 0, 3, 1, 3])
 

@@ -8,7 +8,7 @@ import pytest
 
 import siftrec
 from siftrec.common.errors import SiftrecError
-from siftrec.recommend.output import Output
+from siftrec.data.output import Output
 
 # The first two reviews train, the third validates and the fourth tests.
 TUPLES = [

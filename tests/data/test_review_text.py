@@ -8,7 +8,7 @@ from siftrec.common import memory
 from siftrec.common.errors import SiftrecError
 from siftrec.data import limits
 from siftrec.data.tables import prose
-from siftrec.recommend.export import export_split
+from siftrec.evaluation.export import export_split
 
 ODD = ['Good, "sturdy".\n\n# Verdict\nu9,i9,5', "", "=1+1; très 🙂", "- light\n- cheap", "10"]
 

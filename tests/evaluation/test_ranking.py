@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siftrec.common.errors import SiftrecError
-from siftrec.evaluation import ranking
-from siftrec.evaluation.best import LONG_LIST
-from siftrec.evaluation.ranking import top_k, top_k_or_popular
+from siftrec.scoring import ranking
+from siftrec.scoring.best import LONG_LIST
+from siftrec.scoring.ranking import top_k, top_k_or_popular
 
 from helpers import rows_of
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from siftrec.core.aspects import Entries
-from siftrec.core.changes import Problem, margins_with
-from siftrec.methods.counterfactual import most_attended
-from siftrec.models.cf2 import CF2P
+from siftrec.learned.aspects import Entries
+from siftrec.learned.changes import Problem, margins_with
+from siftrec.learned.methods.counterfactual import most_attended
+from siftrec.learned.models.cf2 import CF2P
+from siftrec.learned.training.loop import train
+from siftrec.learned.training.validation import Validation
+from siftrec.models.options import TrainingOptions
 from siftrec.testing import planted
-from siftrec.training.loop import train
-from siftrec.training.options import TrainingOptions
-from siftrec.training.validation import Validation
 
 from helpers import method_on, recipe, rows_of, same_weights, trained
 

@@ -8,12 +8,12 @@ import torch
 from torch import nn
 
 from siftrec.common.errors import SiftrecError
-from siftrec.core.batches import Batch
-from siftrec.core.losses import sample_losses
-from siftrec.core.model import Learned
-from siftrec.methods import bod
-from siftrec.methods.pld import _candidate_rows
-from siftrec.methods.sgdl_memory import clean_share, ranked_high
+from siftrec.learned.batches import Batch
+from siftrec.learned.losses import sample_losses
+from siftrec.learned.methods import bod
+from siftrec.learned.methods.pld import _candidate_rows
+from siftrec.learned.methods.sgdl_memory import clean_share, ranked_high
+from siftrec.learned.model import Learned
 from siftrec.testing import planted
 
 from helpers import method_on, rows_of, same_weights, trained

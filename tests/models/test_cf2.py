@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from siftrec.core.aspects import Entries
 from siftrec.data.mentions import Mention, cells
+from siftrec.learned.aspects import Entries
 from siftrec.models import MODELS
 from siftrec.testing import check_contract, planted
 

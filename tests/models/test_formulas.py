@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from siftrec.common.errors import SiftrecError
-from siftrec.core.model import Learned
 from siftrec.data.interactions import Interactions
+from siftrec.learned.model import Learned
 from siftrec.models import MODELS, ease, itemknn
 from siftrec.testing import planted
 

@@ -6,7 +6,7 @@ import pytest
 SCRIPT = """
 import numpy as np
 from siftrec.data.interactions import Interactions
-from siftrec.evaluation.ranking import top_k
+from siftrec.scoring.ranking import top_k
 from helpers import trained
 
 def peak():

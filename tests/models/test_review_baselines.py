@@ -8,10 +8,10 @@ import torch
 from scipy.sparse import csr_array
 
 from siftrec.common.errors import SiftrecError
-from siftrec.core.batches import Batch
-from siftrec.core.cells import sampled_cells
-from siftrec.core.losses import sample_losses
 from siftrec.data.mentions import cells
+from siftrec.learned.batches import Batch
+from siftrec.learned.kernels.cells import sampled_cells
+from siftrec.learned.losses import sample_losses
 from siftrec.models import MODELS
 from siftrec.reviews.matrices import Aspects
 from siftrec.reviews.words import numbered_words
@@ -230,7 +230,7 @@ def test_mpcn_passes_gradients_straight_through_its_picks(monkeypatch):
         soft = (logits / temperature).softmax(-1)
         return torch.eye(soft.shape[-1])[soft.argmax(-1)] + soft - soft.detach()
 
-    monkeypatch.setattr("siftrec.models.mpcn_layers.gumbel_softmax", pick)
+    monkeypatch.setattr("siftrec.learned.models.mpcn_layers.gumbel_softmax", pick)
     model = shaken(MPCN, REVIEWS, scale=0.7).train()
     ours = model.scores(torch.tensor([[1, 0, 2, 3]]), torch.tensor([[4, 7, 0]]))
     gradients = [

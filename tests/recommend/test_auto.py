@@ -9,16 +9,16 @@ from pandas.testing import assert_frame_equal
 import siftrec
 from siftrec.common import memory
 from siftrec.data.mentions import cells
-from siftrec.evaluation.ranking import same_for_all
+from siftrec.fitting.auto import families
+from siftrec.fitting.auto.blend import Blend, Member
+from siftrec.fitting.auto.judge import Judge
+from siftrec.fitting.auto.mixing import Pool, best_shares, mixed
+from siftrec.fitting.auto.search import search
+from siftrec.fitting.auto.trials import Tried
+from siftrec.learned.training.validation import Validation
 from siftrec.models.auto import Auto
 from siftrec.report.sections.reasons import reasons
-from siftrec.training.auto import families
-from siftrec.training.auto.blend import Blend, Member
-from siftrec.training.auto.judge import Judge
-from siftrec.training.auto.mixing import Pool, best_shares, mixed
-from siftrec.training.auto.search import search
-from siftrec.training.auto.trials import Tried
-from siftrec.training.validation import Validation
+from siftrec.scoring.ranking import same_for_all
 
 from helpers import recipe, rows_of
 

@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import siftrec
-from siftrec.recommend import recommender
+from siftrec.serving import recommender
 
 PAGE = Path(__file__).parents[2] / "docs" / "shipping.md"
 ODD_IDS = ["007", "7", "NA", "é", "=1+1", "-2", "@a", 'a,"b"', "two\nlines", "a\rb"]

@@ -7,19 +7,19 @@ import pytest
 import torch
 
 import siftrec
+from siftrec.common.component import Spec
 from siftrec.common.errors import SiftrecError
-from siftrec.core.aspects import Attends, Entries
-from siftrec.core.component import Spec
 from siftrec.data.mentions import Mention, cells
 from siftrec.data.options import SimulationOptions
 from siftrec.data.simulated_english import ASPECTS
 from siftrec.data.simulated_reviews import planted_aspects
-from siftrec.recommend.explain import search
-from siftrec.recommend.explain.asking import explain
-from siftrec.recommend.explain.evidence import Evidence
-from siftrec.recommend.explain.quality import Counts, explanation_quality
-from siftrec.recommend.ids import IdMap
-from siftrec.recommend.saved import Saved
+from siftrec.learned.aspects import Attends, Entries
+from siftrec.learned.explain import search
+from siftrec.learned.explain.asking import explain
+from siftrec.learned.explain.evidence import Evidence
+from siftrec.learned.explain.quality import Counts, explanation_quality
+from siftrec.scoring.ids import IdMap
+from siftrec.scoring.saved import Saved
 
 from helpers import rows_of
 

@@ -8,12 +8,12 @@ import torch
 import siftrec
 from siftrec import SiftrecError
 from siftrec.common import memory
-from siftrec.core.component import Settings
-from siftrec.methods import TCE
+from siftrec.common.component import Settings
+from siftrec.fitting.recipe import Recipe
+from siftrec.learned.methods import TCE
+from siftrec.learned.training.loop import train
 from siftrec.models import GMF
-from siftrec.training.loop import train
-from siftrec.training.options import TrainingOptions
-from siftrec.training.recipe import Recipe
+from siftrec.models.options import TrainingOptions
 
 
 def test_setting_a_yardsticks_option_lets_the_yardsticks_compete_with_auto(split):

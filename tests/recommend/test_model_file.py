@@ -17,9 +17,9 @@ import siftrec
 from siftrec import SiftrecError
 from siftrec.common import memory
 from siftrec.data.tables.reading import PADDING
-from siftrec.methods import METHODS
+from siftrec.learned.methods import METHODS
 from siftrec.models import MODELS, Popularity
-from siftrec.recommend import archive
+from siftrec.scoring import archive
 
 TEXT_IDS = st.text(st.characters(codec="utf-8"), min_size=1).filter(lambda s: s == s.strip(PADDING))
 IDS = st.one_of(

@@ -6,7 +6,8 @@ from pandas.testing import assert_frame_equal
 import siftrec
 from siftrec import SiftrecError
 from siftrec.models import MODELS
-from siftrec.recommend import recommender, serving
+from siftrec.serving import lister as serving
+from siftrec.serving import recommender
 
 
 def items_of(log, user):

@@ -1,7 +1,7 @@
 import pytest
 
 import siftrec
-from siftrec.training.loop import Loop
+from siftrec.learned.training.loop import Loop
 
 
 @pytest.fixture

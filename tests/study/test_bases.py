@@ -4,8 +4,8 @@ from typing import Annotated
 import pytest
 
 import siftrec
-from siftrec.core.run import Phase
-from siftrec.methods import METHODS
+from siftrec.learned.methods import METHODS
+from siftrec.learned.run import Phase
 from siftrec.study.options import StudyOptions
 from siftrec.study.planning.plan import Arm
 from siftrec.study.runner import run_study
@@ -36,7 +36,7 @@ class Capped(siftrec.Method):
 
 @pytest.fixture(autouse=True)
 def built_in(monkeypatch):
-    monkeypatch.setattr(Capped, "__module__", "siftrec.methods.capped")
+    monkeypatch.setattr(Capped, "__module__", "siftrec.learned.methods.capped")
     monkeypatch.setitem(METHODS.built_in, "capped", Capped)
 
 

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 
 import siftrec
+from siftrec.common.component import Spec
 from siftrec.common.errors import SiftrecError
-from siftrec.core.component import Spec
-from siftrec.methods.tce import TCE
+from siftrec.learned.methods.tce import TCE
 from siftrec.report.sections.verdict import verdict
-from siftrec.study.planning import plan, tasks
+from siftrec.study.execution import tasks
+from siftrec.study.planning import plan
 from siftrec.study.storage.store import DECISIVE_CODE
 from siftrec.testing import planted
 

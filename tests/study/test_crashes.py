@@ -11,15 +11,15 @@ import pytest
 
 import siftrec
 from siftrec.common.errors import SiftrecError
+from siftrec.learned.training.loop import Loop
+from siftrec.study.execution import tasks
 from siftrec.study.options import StudyOptions
-from siftrec.study.planning import tasks
 from siftrec.study.planning.plan import Arm
 from siftrec.study.runner import run_study
 from siftrec.study.storage import store
 from siftrec.study.storage.folder import Folder
 from siftrec.study.storage.manifest import Manifest
 from siftrec.testing import planted
-from siftrec.training.loop import Loop
 
 pytestmark = pytest.mark.usefixtures("no_report")
 OPTIONS = {"models": "gmf", "seeds": 1, "epochs": 5, "jobs": 1}

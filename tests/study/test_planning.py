@@ -7,13 +7,13 @@ import siftrec
 from siftrec.cli.main import main
 from siftrec.common.console import progress_bars
 from siftrec.common.errors import SiftrecError
+from siftrec.learned.training.isolation import check_device
 from siftrec.study.execution import board, local
 from siftrec.study.execution.estimates import Pace, bytes_for, wall_seconds
 from siftrec.study.options import StudyOptions
 from siftrec.study.planning.plan import Arm, Plan
 from siftrec.study.storage.store import Store
 from siftrec.testing import planted
-from siftrec.training.isolation import check_device
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

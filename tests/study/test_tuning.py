@@ -3,10 +3,10 @@ from itertools import islice
 import pytest
 
 import siftrec
+from siftrec.fitting import tuning
+from siftrec.learned.training.validation import Validation
+from siftrec.models.options import TrainingOptions
 from siftrec.testing import planted
-from siftrec.training import tuning
-from siftrec.training.options import TrainingOptions
-from siftrec.training.validation import Validation
 
 from helpers import recipe
 

@@ -3,14 +3,14 @@ import pytest
 import torch
 
 from siftrec.common.errors import SiftrecError
-from siftrec.core.method import Method
-from siftrec.core.run import Phase
+from siftrec.learned.method import Method
+from siftrec.learned.run import Phase
+from siftrec.learned.training.isolation import isolated
+from siftrec.learned.training.loop import train
+from siftrec.learned.training.rules import RULES
+from siftrec.learned.training.validation import Validation
+from siftrec.models.options import TrainingOptions
 from siftrec.testing import planted
-from siftrec.training.isolation import isolated
-from siftrec.training.loop import train
-from siftrec.training.options import TrainingOptions
-from siftrec.training.rules import RULES
-from siftrec.training.validation import Validation
 
 from helpers import recipe, rows_of, same_weights, spec, trained
 

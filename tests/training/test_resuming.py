@@ -1,16 +1,16 @@
 import pytest
 import torch
 
-from siftrec.core import optimiser
-from siftrec.core.method import Method
-from siftrec.core.run import Phase
-from siftrec.methods import METHODS
+from siftrec.learned.kernels import optimiser
+from siftrec.learned.method import Method
+from siftrec.learned.methods import METHODS
+from siftrec.learned.run import Phase
+from siftrec.learned.training.loop import train
+from siftrec.learned.training.rules import RULES
+from siftrec.learned.training.state import packed, unpacked
+from siftrec.learned.training.validation import Validation
+from siftrec.models.options import TrainingOptions
 from siftrec.testing import planted
-from siftrec.training.loop import train
-from siftrec.training.options import TrainingOptions
-from siftrec.training.rules import RULES
-from siftrec.training.state import packed, unpacked
-from siftrec.training.validation import Validation
 
 from helpers import LEARNED, recipe, spec
 

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from siftrec.evaluation.holdout import Holdout
-from siftrec.evaluation.ranking import same_for_all
+from siftrec.learned.training.rules import RULES
+from siftrec.learned.training.validation import Evidence, Validation
+from siftrec.scoring.ranking import same_for_all
 from siftrec.testing import planted
-from siftrec.training.rules import RULES
-from siftrec.training.validation import Evidence, Validation
 
 from helpers import method_on, rows_of, spec
 

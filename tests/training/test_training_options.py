@@ -1,7 +1,7 @@
 import pytest
 
 from siftrec.common.errors import SiftrecError
-from siftrec.training.options import TrainingOptions
+from siftrec.models.options import TrainingOptions
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ from typing import Any, Literal, get_args, get_origin
 
 import pandas as pd
 
+from siftrec.common.component import Component
 from siftrec.common.options import Search
-from siftrec.core.component import Component
 from siftrec.data.catalogue import DATASETS
-from siftrec.methods import METHODS
+from siftrec.learned.methods import METHODS
+from siftrec.learned.training.rules import RULES
 from siftrec.models import MODELS
-from siftrec.training.rules import RULES
 
 
 def available() -> pd.DataFrame:

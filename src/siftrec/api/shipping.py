@@ -11,23 +11,24 @@ from siftrec.api.data import introduced
 from siftrec.common.console import note
 from siftrec.common.files import check_new_folder
 from siftrec.common.options import share_out
-from siftrec.core.model import Model
 from siftrec.data.audit import audit, negatives
 from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
-from siftrec.recommend import export, fitting
-from siftrec.recommend.lists import read_lists
-from siftrec.recommend.options import (
+from siftrec.evaluation import export
+from siftrec.evaluation.lists import read_lists
+from siftrec.evaluation.submission import Submission
+from siftrec.evaluation.trec import write_trec
+from siftrec.fitting import fit as fitting
+from siftrec.fitting.options import (
     LISTS,
     FitOptions,
     ListFileOptions,
     PrefixedListOptions,
     ScoreOptions,
 )
-from siftrec.recommend.recommender import Recommender
-from siftrec.recommend.saved import Saved
-from siftrec.recommend.scoring import Submission
-from siftrec.recommend.trec import write_trec
+from siftrec.learned.model import Model
+from siftrec.scoring.saved import Saved
+from siftrec.serving.recommender import Recommender
 
 
 def fit(data: Any, **options: Any) -> Recommender:

@@ -15,7 +15,7 @@ from siftrec.reviews.options import ExtractionOptions
 def aspects(data: Data, out: Out = None, spreadsheet: Spreadsheet = False, **options: Any) -> None:
     """Turn English reviews into user, item, aspect, opinion and sentiment."""
     from siftrec.api.aspects import COLUMNS
-    from siftrec.recommend.output import Output
+    from siftrec.data.output import Output
 
     output, inputs = Output(out, spreadsheet), filter(None, [*data, options.get("aspects")])
     output.check(COLUMNS, *(Path(name).expanduser() for name in inputs))

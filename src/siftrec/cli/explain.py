@@ -8,7 +8,7 @@ import typer
 from siftrec.cli.flags import with_flags
 from siftrec.cli.serving import Model
 from siftrec.common.errors import SiftrecError
-from siftrec.recommend.explain.options import ExplainOptions, QualityOptions
+from siftrec.learned.explain.options import ExplainOptions, QualityOptions
 
 
 @with_flags(lists=QualityOptions)
@@ -29,8 +29,8 @@ def explain(
         if unused := sorted(options.keys() - ExplainOptions.model_fields):
             raise SiftrecError(f"--{unused[0]} is for measuring explanations, which takes no ids.")
 
-    from siftrec.recommend.explain import asking, quality
-    from siftrec.recommend.saved import Saved
+    from siftrec.learned.explain import asking, quality
+    from siftrec.scoring.saved import Saved
 
     saved = Saved.read(model)
     answer = (

@@ -12,7 +12,7 @@ from siftrec.cli.flags import with_flags
 from siftrec.common.console import note
 from siftrec.common.files import check_output
 from siftrec.data.options import DataOptions
-from siftrec.recommend.options import FitOptions, PrefixedListOptions, ScoreOptions
+from siftrec.fitting.options import FitOptions, PrefixedListOptions, ScoreOptions
 
 
 @with_flags(training=FitOptions, data=DataOptions)
@@ -22,7 +22,7 @@ def fit(
     **options: Any,
 ) -> None:
     """Choose a model on validation data, test it, train it on all rows and save it."""
-    from siftrec.recommend.archive import check_model_output
+    from siftrec.scoring.archive import check_model_output
 
     check_output(out, *(Path(one).expanduser() for one in data))
     check_model_output(out)

@@ -8,7 +8,7 @@ import typer
 import siftrec
 from siftrec.cli.flags import with_flags
 from siftrec.common.files import Access
-from siftrec.recommend.options import IdFileOptions
+from siftrec.fitting.options import IdFileOptions
 
 Model = Annotated[Path, typer.Argument(help="A file from `siftrec fit`.", metavar="MODEL")]
 Length = Annotated[int, typer.Option("-k", min=1, help="The length of a list.", metavar="N")]
@@ -42,9 +42,9 @@ def recommend(
     **options: Any,
 ) -> None:
     """List the best unseen items for some users, a new visitor, or by default everyone."""
+    from siftrec.data.output import Output
     from siftrec.data.roles import ITEM, USER
-    from siftrec.recommend.output import Output
-    from siftrec.recommend.recommender import LIST_COLUMNS
+    from siftrec.serving.recommender import LIST_COLUMNS
 
     output = Output(out, spreadsheet)
     output.check(LIST_COLUMNS, model, users, allowed)
@@ -66,9 +66,9 @@ def similar(
     **options: Any,
 ) -> None:
     """List the items most like some items, or by default like each item."""
+    from siftrec.data.output import Output
     from siftrec.data.roles import ITEM
-    from siftrec.recommend.output import Output
-    from siftrec.recommend.recommender import SIMILAR_COLUMNS
+    from siftrec.serving.recommender import SIMILAR_COLUMNS
 
     output = Output(out, spreadsheet)
     output.check(SIMILAR_COLUMNS, model, items, allowed)
@@ -83,7 +83,7 @@ def embeddings(
     spreadsheet: Spreadsheet = False,
 ) -> None:
     """Export the vector of each item or user."""
-    from siftrec.recommend.output import Output
+    from siftrec.data.output import Output
 
     table = siftrec.load_model(model).embeddings(of).reset_index()
     output = Output(out, spreadsheet)
@@ -100,8 +100,8 @@ def suspects(
     spreadsheet: Spreadsheet = False,
 ) -> None:
     """List the training rows, likeliest noise first."""
-    from siftrec.recommend.output import Output
-    from siftrec.recommend.suspects import SUSPECT_COLUMNS
+    from siftrec.data.output import Output
+    from siftrec.serving.suspects import SUSPECT_COLUMNS
 
     Output(out, spreadsheet).check(SUSPECT_COLUMNS, model)
     rows = siftrec.load_model(model).suspects()[:top]
@@ -112,7 +112,7 @@ def _ids(
     typed: list[str] | None, file: Path | None, column: Any, options: dict[str, Any]
 ) -> list[Any] | None:
     """The ids that were typed and those in the file, or None if neither was given."""
-    from siftrec.recommend.ids import given_ids
+    from siftrec.scoring.ids import given_ids
 
     if file is None:
         return typed

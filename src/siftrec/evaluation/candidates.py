@@ -6,7 +6,7 @@ from torch import Tensor
 
 from siftrec.common.randomness import stream
 from siftrec.data.interactions import Indices, Interactions
-from siftrec.evaluation.ranking import Lists, Ranker
+from siftrec.scoring.ranking import Lists, Ranker
 
 
 def draw_candidates(targets: Interactions, seen: Interactions, size: int) -> Interactions:

@@ -13,7 +13,7 @@ from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.split import Parts
 from siftrec.evaluation.candidates import Shortlist, draw_candidates
 from siftrec.evaluation.metrics import Ranks, mean_metrics
-from siftrec.evaluation.ranking import Lists, Ranker, top_k, top_k_or_popular
+from siftrec.scoring.ranking import Lists, Ranker, top_k, top_k_or_popular
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,20 @@
 """The models, one to a file."""
 
-from siftrec.core.component import Registry
-from siftrec.core.model import Model, Solved
-from siftrec.models.a2cf import A2CF
+from siftrec.common.component import Registry
+from siftrec.learned.model import Model, Solved
+from siftrec.learned.models.a2cf import A2CF
+from siftrec.learned.models.bpr import BPR
+from siftrec.learned.models.cdae import CDAE
+from siftrec.learned.models.cf2 import CF2A, CF2AT, CF2H, CF2P
+from siftrec.learned.models.efm import EFM
+from siftrec.learned.models.efm_ratings import EFMRatings
+from siftrec.learned.models.gmf import GMF
+from siftrec.learned.models.lightgcn import LightGCN
+from siftrec.learned.models.mpcn import MPCN
+from siftrec.learned.models.neumf import NeuMF
 from siftrec.models.auto import Auto
-from siftrec.models.bpr import BPR
-from siftrec.models.cdae import CDAE
-from siftrec.models.cf2 import CF2A, CF2AT, CF2H, CF2P
 from siftrec.models.ease import EASE
-from siftrec.models.efm import EFM
-from siftrec.models.efm_ratings import EFMRatings
-from siftrec.models.gmf import GMF
 from siftrec.models.itemknn import ItemKNN
-from siftrec.models.lightgcn import LightGCN
-from siftrec.models.mpcn import MPCN
-from siftrec.models.neumf import NeuMF
 from siftrec.models.popularity import Popularity
 from siftrec.models.profiles import Profiles
 from siftrec.models.recent import Recent

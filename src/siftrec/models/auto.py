@@ -4,8 +4,8 @@ from pydantic import PositiveFloat
 
 from siftrec.common.errors import SiftrecError
 from siftrec.common.options import Options
-from siftrec.core.model import Solved
 from siftrec.data.interactions import Interactions
+from siftrec.learned.model import Solved
 
 
 class Auto(Solved):

@@ -8,10 +8,10 @@ from pydantic import NonNegativeFloat
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from siftrec.core.model import Solved
 from siftrec.data.interactions import Interactions, Visits
-from siftrec.evaluation.ranking import Ranker, same_for_all
+from siftrec.learned.model import Solved
 from siftrec.models.weighting import BySignal, signal_obstacle, strengths
+from siftrec.scoring.ranking import Ranker, same_for_all
 
 
 class Popularity(Solved):

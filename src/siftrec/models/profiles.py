@@ -16,9 +16,9 @@ from pydantic import NonNegativeFloat, PositiveInt
 from scipy.sparse import csr_array
 
 from siftrec.common.options import Search
-from siftrec.core.aspects import NEEDS_REVIEWS
 from siftrec.data.interactions import Interactions
 from siftrec.data.mentions import Mention
+from siftrec.learned.aspects import NEEDS_REVIEWS
 from siftrec.models.svd import Factored, main_directions
 from siftrec.models.weighting import ItemToItem
 

@@ -16,10 +16,10 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from siftrec.common.options import Search
-from siftrec.core.model import Solved
 from siftrec.data.interactions import Interactions
-from siftrec.evaluation.ranking import Ranker
+from siftrec.learned.model import Solved
 from siftrec.models.weighting import BySignal, as_matrix, signal_obstacle, strengths
+from siftrec.scoring.ranking import Ranker
 
 DAY = 86_400
 

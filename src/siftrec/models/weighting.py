@@ -12,10 +12,10 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from siftrec.common.options import Options, Weights
-from siftrec.core.model import Solved
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.evaluation.metrics import percentiles
-from siftrec.evaluation.ranking import Ranker
+from siftrec.learned.model import Solved
+from siftrec.scoring.ranking import Ranker
 
 
 class BySignal(Options):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from siftrec.common.options import Flag, Options, Several
-from siftrec.training.options import Cutoffs, Device, TrainingOptions
+from siftrec.models.options import Cutoffs, Device, TrainingOptions
 
 Candidates = Annotated[
     Annotated[int, Field(ge=2)] | None,

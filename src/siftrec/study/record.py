@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siftrec.core.component import Registry, Spec
+from siftrec.common.component import Registry, Spec
 from siftrec.data.audit import summary
 from siftrec.evaluation.metrics import auc
-from siftrec.methods import METHODS
-from siftrec.methods.counterfactual import Counterfactual
+from siftrec.learned.methods import METHODS
+from siftrec.learned.methods.counterfactual import Counterfactual
+from siftrec.learned.training.rules import RULES
 from siftrec.models import MODELS, YARDSTICKS
 from siftrec.study.planning.grid import Competitor
 from siftrec.study.planning.plan import Plan
 from siftrec.study.storage.folder import Folder
 from siftrec.study.storage.manifest import CompetitorRecord, DatasetRecord, RunRecord
 from siftrec.study.storage.store import OUTCOME, TARGETS, key_of
-from siftrec.training.rules import RULES
 
 
 def record(plan: Plan, folder: Folder, failures: dict[str, str]) -> DatasetRecord:

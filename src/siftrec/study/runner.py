@@ -13,9 +13,9 @@ from siftrec.common.errors import SiftrecError
 from siftrec.study.execution.forecast import forecast
 from siftrec.study.execution.local import Machine
 from siftrec.study.execution.pool import Site
+from siftrec.study.execution.tasks import Task
 from siftrec.study.execution.workers import run_all
 from siftrec.study.planning.plan import Arm, Plan
-from siftrec.study.planning.tasks import Task
 from siftrec.study.record import record
 from siftrec.study.session import session
 from siftrec.study.storage.folder import Folder

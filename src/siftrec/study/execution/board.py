@@ -8,7 +8,7 @@ from rich.progress import Progress, TaskID
 
 from siftrec.common.console import duration, note
 from siftrec.study.execution.estimates import Pace, is_steady, wall_seconds
-from siftrec.study.planning.tasks import Task
+from siftrec.study.execution.tasks import Task
 
 TELLING_SHARE = 0.05
 """Before this, a task's time is mostly its start-up."""

@@ -17,12 +17,12 @@ from distributed import Client, Future, KilledWorker, Queue
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
 from siftrec.data.split import Parts
+from siftrec.learned.training.isolation import check_device
+from siftrec.learned.training.loop import Progress
 from siftrec.study.execution import relay
 from siftrec.study.execution.pool import Pool, Work
-from siftrec.study.planning.tasks import Task
+from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import Store
-from siftrec.training.isolation import check_device
-from siftrec.training.loop import Progress
 
 INSTALLED = {"site-packages", "dist-packages"}
 

@@ -6,12 +6,12 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Self
 
-from siftrec.study.planning.tasks import RunTask, Task, TuningTask
+from siftrec.fitting.auto import costs
+from siftrec.learned.training.schedule import Schedule
+from siftrec.learned.training.validation import FEWEST_USERS
+from siftrec.study.execution.tasks import RunTask, Task, TuningTask
 from siftrec.study.storage.outcome import UNREADABLE, Outcome
 from siftrec.study.storage.store import OUTCOME, Store
-from siftrec.training.auto import costs
-from siftrec.training.schedule import Schedule
-from siftrec.training.validation import FEWEST_USERS
 
 WORKER_MEMORY = 600e6  # Python with PyTorch and Numba loaded.
 BYTES_PER_ROW = 100

@@ -8,9 +8,9 @@ import pandas as pd
 from siftrec.common.console import duration
 from siftrec.study.execution.estimates import Pace, bytes_for, wall_seconds
 from siftrec.study.execution.pool import Site
+from siftrec.study.execution.tasks import Task, TuningTask
 from siftrec.study.execution.workers import to_do
 from siftrec.study.planning.plan import Plan
-from siftrec.study.planning.tasks import Task, TuningTask
 from siftrec.study.storage.store import Store
 
 

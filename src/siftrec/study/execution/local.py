@@ -11,13 +11,13 @@ import loky
 import numpy as np
 
 from siftrec.common import memory
+from siftrec.learned.training.isolation import check_device
+from siftrec.learned.training.loop import Progress
 from siftrec.study.execution import lifeline
 from siftrec.study.execution.estimates import WORKER_MEMORY, bytes_for, guessed_seconds
 from siftrec.study.execution.pool import Pool, Work
-from siftrec.study.planning.tasks import Task
+from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import Store
-from siftrec.training.isolation import check_device
-from siftrec.training.loop import Progress
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 START_UP = 3  # seconds

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
-from siftrec.study.planning.tasks import Task
+from siftrec.learned.training.loop import Progress
+from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import Files, Store
-from siftrec.training.loop import Progress
 
 Work = Callable[[Files, Progress], str | None]
 """A task, ready to run anywhere. It returns the cause of any failure."""

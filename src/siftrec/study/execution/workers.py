@@ -9,12 +9,12 @@ from pathlib import Path
 
 from siftrec.common.console import note, progress_bars
 from siftrec.common.errors import SiftrecError
+from siftrec.learned.training.loop import Progress
 from siftrec.study.execution.board import Board
 from siftrec.study.execution.estimates import Pace
 from siftrec.study.execution.pool import Pool, Site
-from siftrec.study.planning.tasks import Task
+from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import CHECKPOINT, END, Files, Store, StoreError
-from siftrec.training.loop import Progress
 
 
 def run_all(site: Site, store: Store, tasks: Sequence[Task], title: str) -> dict[str, str]:

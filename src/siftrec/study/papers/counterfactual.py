@@ -7,10 +7,10 @@ from typing import Any
 
 from siftrec.common.errors import SiftrecError
 from siftrec.common.options import share_out
-from siftrec.core.aspects import Attends
 from siftrec.data.loading import load
 from siftrec.data.options import DataOptions
-from siftrec.methods import METHODS
+from siftrec.learned.aspects import Attends
+from siftrec.learned.methods import METHODS
 from siftrec.models import MODELS
 from siftrec.study.file import read_study_file
 from siftrec.study.options import CounterfactualOptions, StudyOptions

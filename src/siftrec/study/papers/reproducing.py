@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from siftrec.common.errors import SiftrecError
-from siftrec.methods import METHODS
+from siftrec.learned.methods import METHODS
 from siftrec.models import MODELS
 from siftrec.study.options import ReproductionOptions, StudyOptions
 from siftrec.study.planning.plan import Arm

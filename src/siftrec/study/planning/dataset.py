@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from siftrec.core.model import Model
 from siftrec.data.audit import audit
 from siftrec.data.interactions import ROW_FIELDS
 from siftrec.data.split import Parts, Protocol, Split
-from siftrec.training.validation import Validation
+from siftrec.learned.model import Model
+from siftrec.learned.training.validation import Validation
 
 _datasets: "WeakKeyDictionary[Split, dict[Protocol, Dataset]]" = WeakKeyDictionary()
 

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 
+from siftrec.common.component import Settings, Spec
 from siftrec.common.errors import SiftrecError
-from siftrec.core.component import Settings, Spec
 from siftrec.data.split import Parts
-from siftrec.methods import METHODS
+from siftrec.fitting.recipe import Recipe, workable, yardsticks_for
+from siftrec.fitting.tuning import search_space
+from siftrec.learned.methods import METHODS
+from siftrec.learned.training.rules import RULES, Rule
 from siftrec.models import MODELS
 from siftrec.study.options import StudyOptions
-from siftrec.training.recipe import Recipe, workable, yardsticks_for
-from siftrec.training.rules import RULES, Rule
-from siftrec.training.tuning import search_space
 
 DEFAULT_MODELS = ("gmf", "bpr")
 

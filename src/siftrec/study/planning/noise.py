@@ -6,9 +6,9 @@ import numpy as np
 
 from siftrec.common.errors import SiftrecError
 from siftrec.common.randomness import stream
-from siftrec.core.sampling import unseen_items
 from siftrec.data.interactions import Interactions, Stance
 from siftrec.data.mentions import cells
+from siftrec.data.sampling import unseen_items
 from siftrec.data.split import Split
 
 

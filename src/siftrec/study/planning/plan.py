@@ -7,22 +7,22 @@ from typing import Any
 from uuid import uuid4
 
 from siftrec.common import memory
+from siftrec.common.component import Spec
 from siftrec.common.text import without_passwords
-from siftrec.core.component import Spec
-from siftrec.core.method import ERM
 from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
-from siftrec.methods import METHODS
+from siftrec.fitting.recipe import Recipe
+from siftrec.fitting.tuning import SEED, best_of, search_space
+from siftrec.learned.method import ERM
+from siftrec.learned.methods import METHODS
+from siftrec.learned.training.rules import DEFAULT_RULE, Rule
+from siftrec.learned.training.schedule import Schedule
+from siftrec.study.execution.tasks import RunTask, TuningTask
 from siftrec.study.options import StudyOptions
 from siftrec.study.planning.dataset import Dataset
 from siftrec.study.planning.grid import Competitor, expand
 from siftrec.study.planning.noise import with_noise
-from siftrec.study.planning.tasks import RunTask, TuningTask
 from siftrec.study.storage.store import Store, code_fingerprint, key_of
-from siftrec.training.recipe import Recipe
-from siftrec.training.rules import DEFAULT_RULE, Rule
-from siftrec.training.schedule import Schedule
-from siftrec.training.tuning import SEED, best_of, search_space
 
 
 @dataclass(frozen=True)

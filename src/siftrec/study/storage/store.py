@@ -13,10 +13,10 @@ from siftrec.common.files import replacing
 OUTCOME, TRIALS, TARGETS = ".npz", ".json", ".parquet"
 CHECKPOINT, END = ".checkpoint", ".end"
 DECISIVE_CODE = (
-    *(f"{package}/**/*" for package in ("reviews", "evaluation", "core", "models", "methods")),
-    *("training/**/*", "study/planning/tasks", "study/planning/watcher"),
+    *(f"{package}/**/*" for package in ("scoring", "evaluation", "reviews", "models", "learned")),
+    *("fitting/**/*", "study/execution/tasks", "study/execution/curves"),
     *("common/compiled", "common/lanes", "common/randomness"),
-    *("data/interactions", "data/merging", "data/sorting", "data/split"),
+    *("data/interactions", "data/merging", "data/sampling", "data/sorting", "data/split"),
 )
 """The source files that decide a run's result, once the data is split."""
 

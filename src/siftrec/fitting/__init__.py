@@ -1,0 +1,1 @@
+"""Choosing, tuning and fitting one model."""

@@ -1,0 +1,153 @@
+"""Searching a recipe's options with Optuna, on validation data alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from siftrec.common.errors import SiftrecError
+from siftrec.common.options import Search
+from siftrec.fitting.recipe import Recipe
+from siftrec.learned.training.isolation import isolated
+from siftrec.learned.training.loop import Progress, train
+from siftrec.learned.training.rules import DEFAULT_RULE
+from siftrec.learned.training.state import State
+from siftrec.learned.training.validation import Evidence, Validation
+from siftrec.models.options import TrainingOptions
+
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+
+SEED = -1  # No reported run has it, so none gains from the luck of the winning trial.
+RANDOM_TRIALS = 5
+RIVALS = 3
+"""A trial is hopeless only beside at least this many finished ones."""
+
+
+@dataclass
+class Trial:
+    values: dict[str, Any]
+    score: float | None = None
+    """Validation NDCG@100. None if the trial was pruned or failed."""
+    state: str = "complete"
+    curve: list[float] = field(default_factory=list)
+    """The best validation score so far, at each evaluation."""
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+    log: bool
+    integer: bool
+
+
+class _HopelessError(Exception):
+    pass
+
+
+def search_space(recipe: Recipe) -> dict[str, Range]:
+    """The ranges declared with the recipe's options, less the options that the user has set."""
+    return {
+        f"{spec.name}.{option}": Range(
+            search.low, search.high, search.log, declared.annotation is int
+        )
+        for spec in (recipe.model, recipe.method)
+        for option, declared in type(spec.config).model_fields.items()
+        if option not in spec.config.model_fields_set
+        for search in declared.metadata
+        if isinstance(search, Search)
+    }
+
+
+def best_of(recipe: Recipe, trials: Sequence[Trial]) -> Recipe:
+    """With the best trial's values. If none finished, those are the first's: the defaults."""
+    best = max(trials, key=lambda trial: -1 if trial.score is None else trial.score, default=None)
+    return recipe.changed(best.values) if best else recipe
+
+
+def more_trials(
+    recipe: Recipe,
+    validation: Validation,
+    options: TrainingOptions,
+    earlier: Sequence[Trial],
+    base: State | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Trial]:
+    """Endless trials, the first with the defaults. Each depends only on those before it.
+
+    `base` is the end of `recipe.base` with `SEED`, where only the method's options are searched.
+    """
+    trials, defaults, space = list(earlier), recipe.options(), search_space(recipe)
+    while True:
+        values = _suggest(space, trials) if trials else {n: defaults[n] for n in space}
+        trials.append(_attempt(recipe, values, validation, options, trials, base, progress))
+        yield trials[-1]
+
+
+def _suggest(space: dict[str, Range], trials: Sequence[Trial]) -> dict[str, Any]:
+    import optuna
+    from optuna.distributions import FloatDistribution, IntDistribution
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    ranges: dict[str, BaseDistribution] = {
+        name: IntDistribution(int(search.low), int(search.high), search.log)
+        if search.integer
+        else FloatDistribution(search.low, search.high, search.log)
+        for name, search in space.items()
+    }
+    sampler = optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=len(trials))
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    for trial in trials:
+        # A default may lie outside its range. Pruned and failed trials count as the worst.
+        values = {n: min(max(v, space[n].low), space[n].high) for n, v in trial.values.items()}
+        past = optuna.trial.create_trial(
+            params=values, distributions=ranges, value=trial.score or 0
+        )
+        study.add_trial(past)
+    return study.ask(ranges).params
+
+
+def _attempt(
+    recipe: Recipe,
+    values: dict[str, Any],
+    validation: Validation,
+    options: TrainingOptions,
+    earlier: Sequence[Trial],
+    base: State | None,
+    progress: Progress | None,
+) -> Trial:
+    trial, rivals = Trial(values), [t.curve for t in earlier if t.score is not None]
+    starts_alike = recipe.base and not search_space(recipe.base)
+
+    def watch(evidence: Evidence, scores: dict[str, float]) -> None:
+        run = evidence.method.run
+        if starts_alike and run.phase == evidence.method.phases()[0]:
+            return
+        trial.curve.append(max([scores[DEFAULT_RULE.name], *trial.curve[-1:]]))
+        if len(rivals) >= RIVALS and run.step > run.warmup_steps:
+            at_this_point = [curve[: len(trial.curve)][-1] for curve in rivals]
+            if trial.curve[-1] < np.quantile(at_this_point, 0.25):
+                raise _HopelessError
+
+    try:
+        (tried := recipe.changed(values)).check(validation.train)
+        trained = train(
+            tried,
+            validation.train,
+            options,
+            SEED,
+            validation=validation,
+            observer=watch,
+            progress=progress,
+            start=base,
+        )
+    except _HopelessError:
+        trial.state = "pruned"
+    except SiftrecError:
+        trial.state = "failed"
+    else:
+        trained.choose(DEFAULT_RULE.name)
+        with isolated():
+            trial.score = validation.score(trained.model.ranker())
+    return trial

@@ -1,0 +1,161 @@
+"""From a question in a user's ids to its explanation."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from siftrec.common.errors import SiftrecError
+from siftrec.data.roles import ITEM, USER
+from siftrec.data.tables.columns import Column
+from siftrec.data.wording import quoted
+from siftrec.learned.aspects import Attends
+from siftrec.learned.explain.evidence import Evidence
+from siftrec.learned.explain.explanation import Explanation, Ranked, Reason, shortfall
+from siftrec.learned.explain.options import ExplainOptions
+from siftrec.learned.explain.search import (
+    CELLS_AT_ONCE,
+    MOST,
+    ByAttention,
+    ByQuality,
+    Contests,
+)
+from siftrec.learned.training.isolation import on_one_thread
+from siftrec.scoring.ids import IdMap, given_ids
+from siftrec.scoring.saved import Saved
+from siftrec.serving.abilities import unable
+
+Change = tuple[int, float, float]
+"""An aspect, how far it moves, and the lead that is left."""
+
+
+def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: Any) -> Explanation:
+    """Why `item` is in the user's top `k`, or else why it is not; or why it beats `versus`."""
+    model, k = explainable(saved), ExplainOptions.parse(options).k
+    who = _number(saved.users, user, USER)
+    asked = [_unseen(saved, who, wanted) for wanted in [item] + [versus] * (versus is not None)]
+    if len(set(asked)) < len(asked):
+        raise SiftrecError(f"Item {quoted(item)} cannot be compared with itself.")
+    with on_one_thread():
+        scores = model.ranker()(torch.tensor([who]))[0].numpy()
+    order = np.argsort(-scores, kind="stable")
+    order = order[~np.isin(order, [*saved.masked.matrix[[who]].indices, *saved.unwanted])]
+    places = [int(np.flatnonzero(order == number)[0]) for number in asked]
+    kind = ByQuality if versus is None and places[0] < k else ByAttention
+    if versus is None:  # The rival is just outside the list, or else last in it.
+        places.append(k if kind is ByQuality else k - 1)
+
+    def ranked(place: int) -> Ranked:
+        return Ranked(_id(saved.items, order[place]), place + 1, float(scores[order[place]]))
+
+    high, low = sorted(places)
+    answer = Explanation(
+        user=_id(saved.users, who),
+        item=_id(saved.items, asked[0]),
+        versus=None if versus is None else _id(saved.items, asked[1]),
+        k=k,
+        candidates=len(order),
+        leader=ranked(high),
+        rival=ranked(low) if low < len(order) else None,
+        changes=kind.changes,
+    )
+    if answer.rival is None:
+        return replace(answer, why_none="No other item is left to take its place.")
+    with on_one_thread():
+        return _answered(answer, kind.of(model, [who], [order[high]], [order[low]]))
+
+
+def explainable(saved: Saved) -> Attends:
+    if isinstance(model := saved.model, Attends):
+        return model
+    problem = "cannot be explained, as it does not score from aspects of reviews that can change"
+    raise unable(model, problem, lambda cls: issubclass(cls, Attends))
+
+
+def ids_hint(model: Attends) -> str:
+    if not getattr(model.config, "ids", False):
+        return ""
+    return (
+        "The model also has id embeddings, which learn who chose what and often outweigh the "
+        f"aspects. Fit with --set {model.name}.ids=false for a model that rests on aspects alone."
+    )
+
+
+def _answered(answer: Explanation, contest: Contests) -> Explanation:
+    changes = _each_alone(contest) if isinstance(contest, ByAttention) else []
+    together = not changes
+    if not (changes := changes or _few_together(contest)):
+        return replace(answer, why_none=_why_none(contest))
+    model, (user, leader, _, _, rival) = contest.model, contest.triples
+    assert rival is not None
+    rows, levels, names = model.history, contest.levels()[0].tolist(), model.aspects.names
+    own = rows.take(rows.users == int(user))
+    reviews = [rows.take(rows.items == int(item)) for item in (leader, rival)]
+    reasons = tuple(
+        Reason(
+            names[aspect],
+            levels[aspect],
+            levels[aspect] + step,
+            lead,
+            Evidence.of(own, names[aspect], takes_side=False),
+            *(Evidence.of(some, names[aspect]) for some in reviews),
+        )
+        for aspect, step, lead in changes
+    )
+    return replace(answer, reasons=reasons, together=together and len(reasons) > 1)
+
+
+def _each_alone(contest: Contests) -> list[Change]:
+    """The aspects that suffice alone with the smallest changes."""
+    every, changes = torch.arange(len(contest.model.aspects.names)), list[Change]()
+    for some in every[contest.movable()[0]].split(max(CELLS_AT_ONCE // len(every), 1)):
+        steps, leads = contest.take(torch.zeros_like(some)).smallest(some[:, None] == every)
+        changes += zip(some.tolist(), steps.sum(1).tolist(), leads.tolist(), strict=True)
+    working = [(aspect, step, lead) for aspect, step, lead in changes if step and lead < 0]
+    return sorted(working, key=lambda change: abs(change[1]))[:MOST]
+
+
+def _few_together(contest: Contests) -> list[Change]:
+    (steps,), (lead,) = (part.tolist() for part in contest.simplest())
+    changes = [(aspect, step, lead) for aspect, step in enumerate(steps) if step]
+    return sorted(changes, key=lambda change: -abs(change[1]))
+
+
+def _why_none(contest: Contests) -> str:
+    movable = contest.movable()
+    lead = float(contest.rescored(torch.zeros(movable.shape)))
+    closed = 1 - float(contest.smallest(movable).leads) / lead if lead > 0 else 0
+    why = shortfall(int(movable.sum()), closed, contest.changes)
+    return f"{why} {ids_hint(contest.model)}".strip()
+
+
+def _number(known: IdMap, given: Any, column: Column) -> int:
+    if len(ids := given_ids(given, column)) != 1:
+        raise SiftrecError(f"Give one {column.role} to explain, not {len(ids):,}.")
+    if (number := int(known.numbers(ids)[0])) == len(known):
+        raise SiftrecError(
+            f"The model knows no {column.role} {quoted(ids[0])}. "
+            f"One of its ids is {quoted(known.ids[0])}."
+        )
+    return number
+
+
+def _id(known: IdMap, number: int) -> Any:
+    """As a plain `int` or `str`, which JSON takes."""
+    return known.ids[[number]].item()
+
+
+def _unseen(saved: Saved, user: int, item: Any) -> int:
+    number = _number(saved.items, item, ITEM)
+    if (saved.negatives and saved.negatives.matrix[user, number]) or number in saved.unwanted:
+        raise SiftrecError(
+            f"Item {quoted(item)} has negative events, so it is never recommended to user "
+            f"{quoted(saved.users.ids[user])}. `siftrec recommend` lists those that are."
+        )
+    if saved.masked.matrix[user, number]:
+        raise SiftrecError(
+            f"User {quoted(saved.users.ids[user])} already has item {quoted(item)}, so it is "
+            "never recommended to them. `siftrec recommend` lists those that are."
+        )
+    return number

@@ -1,0 +1,162 @@
+"""The smallest changes of a few aspects that put a rival above an item.
+
+CF2 (Xiong et al., CIKM 2021) changes the user's attention, and CountER (Tan et al., CIKM 2021)
+weakens the item's quality. Both are solved by `core.changes`, with the reversal as a constraint.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from siftrec.learned.aspects import Attends, Entries
+from siftrec.learned.batches import Batch
+from siftrec.learned.changes import Problem, margins_with
+
+MOST = 5
+"""The most aspects in an explanation."""
+PAST = 0.01
+"""The rival must end ahead by this share of the item's lead: CountER's μ, free of any scale."""
+ALPHA, HALVINGS, CELLS_AT_ONCE = 1e5, 12, 2**20
+
+Changes = Literal["attention", "quality"]
+
+
+class Found(NamedTuple):
+    """For each contest."""
+
+    changes: Tensor
+    leads: Tensor
+    """What is left of the item's lead. It is below 0 where the change works."""
+
+
+@dataclass(frozen=True)
+class Contests:
+    """Triples of a user, an item and a lower rival. The user has neither item."""
+
+    model: Attends
+    triples: Batch
+
+    changes: ClassVar[Changes]
+
+    @classmethod
+    def of(cls, model: Attends, users: Any, items: Any, rivals: Any) -> Self:
+        users, items, rivals = (np.array(part, np.int64) for part in (users, items, rivals))
+        return cls(model, Batch.of(users, items, np.full_like(users, -1), rivals))
+
+    def take(self, rows: Tensor) -> Self:
+        return replace(self, triples=self.triples.take(rows))
+
+    def levels(self) -> Tensor:
+        """The dense rows that change."""
+        raise NotImplementedError
+
+    def movable(self) -> Tensor:
+        raise NotImplementedError
+
+    def problem(self, movable: Tensor) -> Problem:
+        raise NotImplementedError
+
+    def leads(self, levels: Entries) -> Tensor:
+        """Each item's score less its rival's, with these in place of the rows that change."""
+        raise NotImplementedError
+
+    def rescored(self, changes: Tensor) -> Tensor:
+        levels = self.levels()
+        return self.leads(Entries.of(levels + changes, (levels > 0) | (changes != 0)))
+
+    def smallest(self, movable: Tensor) -> Found:
+        """The least change, by its norm, of these aspects. Where none works, the best attempt."""
+        parts = torch.arange(len(movable)).split(max(CELLS_AT_ONCE // movable.shape[1], 1))
+        found = (self.take(rows)._smallest(movable[rows]) for rows in parts)
+        return Found(*map(torch.cat, zip(*found, strict=True)))
+
+    def simplest(self) -> Found:
+        """Of the 1 to `MOST` most telling aspects, the change with the least ‖Δ‖₂ + its aspects.
+
+        That is CountER's complexity. Where no set works, the change is 0.
+        """
+        movable, rows = self.movable(), torch.arange(self.triples.size)
+        spread = self.smallest(movable).changes
+        _, slopes = self.problem(movable).tangent(rows, spread / 2)
+        places = (slopes * spread).argsort(dim=1, stable=True).argsort(1)
+        best = Found(torch.zeros_like(spread), self.rescored(torch.zeros_like(spread)))
+        costs = torch.full((len(rows),), torch.inf)
+        for size in range(1, MOST + 1):
+            if not len(rows := rows[(costs[rows] > size) & ((spread[rows] != 0).sum(1) >= size)]):
+                break
+            changes, leads = self.take(rows).smallest(movable[rows] & (places[rows] < size))
+            cost = changes.norm(dim=1) + (changes != 0).sum(1)
+            better = (leads < 0) & changes.any(1) & (cost < costs[rows])
+            for kept, new in zip((*best, costs), (changes, leads, cost), strict=True):
+                kept[rows[better]] = new[better]
+        return best
+
+    def _smallest(self, movable: Tensor) -> Found:
+        problem, rows = self.problem(movable), torch.arange(len(movable))
+        leads, slopes = problem.tangent(rows, torch.zeros_like(problem.low))
+        # In a near tie, the floors keep the step above what the solver and rounding can resolve.
+        units = leads.maximum((slopes * movable).abs().amax(1) / 10).clamp(min=1e-3)
+        scaled = replace(problem, margin=lambda at, change: problem.margin(at, change) / units[at])
+        changes, margins = scaled.solve(-PAST, ALPHA)
+        # The solver stops at its first success, which on a curve can be far past the target.
+        if len(rows := rows[margins < -PAST]):
+            short, enough = torch.zeros(len(rows)), torch.ones(len(rows))
+            for _ in range(HALVINGS):
+                middle = (short + enough) / 2
+                works = scaled.margin(rows, changes[rows] * middle[:, None]) <= -PAST
+                short, enough = short.where(works, middle), middle.where(works, enough)
+            changes[rows] *= enough[:, None]
+        return Found(changes, self.rescored(changes))
+
+
+class ByAttention(Contests):
+    """The user may care more or less about any aspect."""
+
+    changes = "attention"
+
+    def levels(self) -> Tensor:
+        return self.model.attention(self.triples.users).dense()
+
+    def movable(self) -> Tensor:
+        return torch.ones_like(self.levels(), dtype=torch.bool)
+
+    def problem(self, movable: Tensor) -> Problem:
+        return Problem.of_attention(self.model, self.triples, self.levels(), movable)
+
+    def leads(self, levels: Entries) -> Tensor:
+        return margins_with(self.model, self.triples, levels)
+
+
+class ByQuality(Contests):
+    """The item may be worse on the aspects that the user mentions."""
+
+    changes = "quality"
+
+    def levels(self) -> Tensor:
+        return self.model.quality(self.triples.items).dense()
+
+    def movable(self) -> Tensor:
+        # An imputed A has no empty cell, so ask the reviews.
+        offsets, reviews = self.model.history.offsets, self.model.aspects.attention.without
+        mentioned = torch.zeros(self.triples.size, reviews.shape[1], dtype=torch.bool)
+        for row, user in zip(mentioned.numpy(), self.triples.users.tolist(), strict=True):
+            row[reviews.indices[slice(*reviews.indptr[offsets[user : user + 2]])]] = True
+        return mentioned & (self.levels() > 0)
+
+    def problem(self, movable: Tensor) -> Problem:
+        quality = self.levels()
+
+        def margin(rows: Tensor, change: Tensor) -> Tensor:
+            return self.take(rows).leads(Entries.of(quality[rows] + change, quality[rows] > 0))
+
+        return Problem(margin, -quality * movable, torch.zeros_like(quality))
+
+    def leads(self, levels: Entries) -> Tensor:
+        model, (users, items, _, _, rivals) = self.model, self.triples
+        assert rivals is not None
+        attention = model.attention(users)
+        own = model.score_with(users, attention, items, levels)
+        return (own - model.score_with(users, attention, rivals, model.quality(rivals)))[0]

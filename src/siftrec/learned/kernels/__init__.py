@@ -1,0 +1,1 @@
+"""The fast operations that learned models are built from."""

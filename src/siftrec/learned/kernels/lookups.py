@@ -1,0 +1,184 @@
+"""What models compute from a table's rows, compiled, for tables that `RowAdam` updates.
+
+Each result is a leaf to autograd. The next step takes the gradient that it has by then to the rows
+that it came from, so a product or a penalty never makes a samples × dim array. Those two are handed
+out as clones, since a leaf refuses `+=`.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from numba.extending import register_jitable
+from torch import Tensor
+
+from siftrec.common.compiled import compiled
+from siftrec.common.lanes import LANES, Floats, add_to, load, store, total
+from siftrec.data.interactions import Indices
+from siftrec.learned.kernels.row_adam import RowAdam, add_rows
+
+
+class Lookups:
+    """Those of one optimiser's tables since its last step."""
+
+    def __init__(self) -> None:
+        self.results: list[tuple[Tensor, Callable[[Floats], None]]] = []
+        self.listed: dict[tuple[RowAdam, Tensor, int], Indices] = {}
+
+    def vectors(self, table: RowAdam, rows: Tensor) -> Tensor:
+        numbers, width = self._numbers(table, rows), table.weight.shape[1]
+        copy = table.parameter.new_empty(*rows.shape, width)
+        _copy(copy.numpy().reshape(-1, width), table.weight, numbers)
+        return self._kept(
+            copy, lambda grad: add_rows(*table.gradient(), numbers, grad.reshape(-1, width))
+        )
+
+    def products(
+        self,
+        left: RowAdam,
+        right: RowAdam,
+        users: Tensor,
+        items: Tensor,
+        negatives: Tensor | None,
+        weights: Tensor | None,
+    ) -> Tensor:
+        terms = (
+            left.weight,
+            right.weight,
+            self._numbers(left, users),
+            self._numbers(right, items),
+            None if negatives is None else self._numbers(right, negatives),
+            None if weights is None else weights.numpy(force=True)[None],
+        )
+
+        def pass_on(grad: Floats) -> None:
+            to_weights = _add_products(*left.gradient(), *right.gradient(), grad, *terms)
+            if weights is not None and weights.requires_grad:
+                own = torch.from_numpy(to_weights)
+                weights.grad = own if weights.grad is None else weights.grad + own
+
+        return self._kept(torch.from_numpy(_products(*terms)), pass_on).clone()
+
+    def squares(self, reads: Sequence[tuple[RowAdam, Tensor]], scale: float) -> Tensor:
+        numbered = [(table, self._numbers(table, rows)) for table, rows in reads]
+
+        def pass_on(grad: Floats) -> None:
+            for table, rows in numbered:
+                _add_multiples(*table.gradient(), 2 * scale * float(grad), table.weight, rows)
+
+        squares = sum(_squares(table.weight, rows) for table, rows in numbered)
+        return self._kept(torch.scalar_tensor(scale * squares), pass_on).clone()
+
+    def pass_on_gradients(self) -> None:
+        """Before any table moves, as one's gradient is made of another's rows."""
+        for result, pass_on in self.results:
+            if (grad := result.grad) is not None:
+                pass_on(grad.contiguous().numpy(force=True))
+        self.results.clear()
+        self.listed.clear()
+
+    def _numbers(self, table: RowAdam, rows: Tensor) -> Indices:
+        """Prepares the rows, but once in a step: a loss and a penalty read the same ones."""
+        if not torch.is_grad_enabled():
+            return table.prepared(rows.numpy().ravel(), to_move=False)
+        key = table, rows, rows._version  # The version counts changes in place.
+        if key not in self.listed:
+            self.listed[key] = table.prepared(rows.numpy().flatten(), to_move=True)
+        return self.listed[key]
+
+    def _kept(self, result: Tensor, pass_on: Callable[[Floats], None]) -> Tensor:
+        if torch.is_grad_enabled():
+            self.results.append((result.requires_grad_(), pass_on))
+        return result
+
+
+@compiled
+def _copy(copy: Floats, table: Floats, rows: Indices) -> None:
+    for place, row in enumerate(rows):
+        for at in range(0, table.shape[1], LANES):
+            store(copy, place, at, load(table, row, at))
+
+
+@compiled
+def _products(
+    left: Floats,
+    right: Floats,
+    users: Indices,
+    items: Indices,
+    negatives: Indices | None,
+    weights: Floats | None,
+) -> Floats:
+    if len(users) != len(items) or (negatives is not None and len(negatives) != len(items)):
+        raise ValueError("there must be as many users as items")
+    products = np.empty(len(users), left.dtype)
+    for sample, user in enumerate(users):
+        sums = _weighed(weights, 0, load(left, user, 0)) * _item(right, items, negatives, sample, 0)
+        for at in range(LANES, left.shape[1], LANES):
+            of_user = _weighed(weights, at, load(left, user, at))
+            sums = sums + of_user * _item(right, items, negatives, sample, at)
+        products[sample] = total(sums)
+    return products
+
+
+@compiled
+def _add_products(
+    to_left: Floats,
+    left_slots: Indices,
+    to_right: Floats,
+    right_slots: Indices,
+    grads: Floats,
+    left: Floats,
+    right: Floats,
+    users: Indices,
+    items: Indices,
+    negatives: Indices | None,
+    weights: Floats | None,
+) -> Floats:
+    """Add both tables' gradients, and return that of the weights."""
+    to_weights = np.zeros_like(left[:1])
+    for sample, user in enumerate(users):
+        grad, own, other = grads[sample], left_slots[user], right_slots[items[sample]]
+        for at in range(0, left.shape[1], LANES):
+            of_user = grad * load(left, user, at)
+            of_item = _item(right, items, negatives, sample, at)
+            add_to(to_left, own, at, _weighed(weights, at, grad * of_item))
+            add_to(to_right, other, at, _weighed(weights, at, of_user))
+            if negatives is not None:
+                less = _weighed(weights, at, -1 * of_user)
+                add_to(to_right, right_slots[negatives[sample]], at, less)
+            if weights is not None:
+                add_to(to_weights, 0, at, of_user * of_item)
+    return to_weights[0]
+
+
+@compiled
+def _squares(table: Floats, rows: Indices) -> float:
+    squares = 0.0
+    for row in rows:
+        sums = load(table, row, 0) * load(table, row, 0)
+        for at in range(LANES, table.shape[1], LANES):
+            sums = sums + load(table, row, at) * load(table, row, at)
+        squares += total(sums)
+    return squares
+
+
+@compiled
+def _add_multiples(
+    sums: Floats, slots: Indices, factor: float, table: Floats, rows: Indices
+) -> None:
+    for row in rows:
+        slot = slots[np.uint64(row)]
+        for at in range(0, table.shape[1], LANES):
+            add_to(sums, slot, at, factor * load(table, row, at))
+
+
+@register_jitable
+def _item(table: Floats, items: Indices, negatives: Indices | None, sample: int, at: int) -> Floats:
+    if negatives is None:
+        return load(table, items[sample], at)
+    return load(table, items[sample], at) - load(table, negatives[sample], at)
+
+
+@register_jitable
+def _weighed(weights: Floats | None, at: int, lanes: Floats) -> Floats:
+    return lanes if weights is None else load(weights, 0, at) * lanes

@@ -1,0 +1,46 @@
+"""The two ranking losses."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from siftrec.learned.batches import Batch
+from siftrec.learned.model import Learned
+
+SAMPLES_AT_ONCE = 2**15
+
+
+def cross_entropy(scores: Tensor, labels: Tensor) -> Tensor:
+    return binary_cross_entropy_with_logits(scores, labels, reduction="none")
+
+
+def logits(model: Learned, batch: Batch) -> Tensor:
+    """Each pair's score; for a triple, the positive's score less the negative's."""
+    if batch.negatives is None:
+        return model(batch.users, batch.items)
+    return model.margins(batch.users, batch.items, batch.negatives)
+
+
+def sample_losses(model: Learned, batch: Batch) -> Tensor:
+    """Each sample's cross-entropy. On a triple, whose label is 1, that is its BPR loss."""
+    return cross_entropy(logits(model, batch), batch.labels)
+
+
+@torch.no_grad()
+def measured_logits(model: Learned, samples: Batch) -> Tensor:
+    """`logits` for any number of samples, without gradients."""
+    return torch.cat([logits(model, part) for part in samples.split(SAMPLES_AT_ONCE)])
+
+
+def measured_losses(model: Learned, samples: Batch) -> Tensor:
+    return cross_entropy(measured_logits(model, samples), samples.labels)
+
+
+def without_worst(losses: Tensor, count: int, among: Tensor | None = None) -> Tensor:
+    """The mean loss, less the `count` largest of those where `among` is 1."""
+    if count == 0:
+        return losses.mean()
+    suspects = losses.detach() if among is None else (losses.detach() + 1) * among
+    worst = suspects.topk(min(count, len(losses)), sorted=False)
+    kept = torch.ones_like(suspects).scatter_(0, worst.indices, (worst.values == 0).float())
+    return losses.dot(kept / kept.sum().clamp(min=1))

@@ -1,0 +1,68 @@
+"""CF2's hard and soft generators, which seek the smallest change that reverses a triple.
+
+A well-regularised scorer leaves almost nothing to flip under the paper's settings. So α is in units
+of the scorer's own sensitivity: the mean squared norm of a margin's slope.
+"""
+
+from typing import Annotated, Literal
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat
+from torch import Tensor
+
+from siftrec.common.options import Search
+from siftrec.learned.batches import Batch
+from siftrec.learned.methods.counterfactual import Changer, Counterfactual, Mask, most_attended
+
+PROBES = 1024
+"""The triples on which the scorer's sensitivity is measured."""
+
+
+class Searched(Counterfactual):
+    """Finds each change by solving a `core.changes.Problem`."""
+
+    class Config(Counterfactual.Config):
+        alpha: Annotated[PositiveFloat, Search(1, 50, log=True)] = 5
+        """The weight of reversing a triple. A typical margin can move by up to a quarter of it."""
+        flip: Literal["softplus", "log-sigmoid"] = "softplus"
+        """The term that rewards the reversal: the authors' code's, or the paper's."""
+        constrained: bool = True
+        """If not, there is neither mask nor L1 term: the ablation -cst."""
+
+    @property
+    def l1(self) -> float:
+        return 0
+
+    def changer(self, triples: Batch) -> Changer:
+        config, probes = self.config, self.problem(next(triples.split(PROBES)))
+        rows = torch.arange(len(probes.low), device=probes.low.device)
+        _, slopes = probes.tangent(rows, torch.zeros_like(probes.low))
+        sensitivity = float((slopes * (probes.high > probes.low)).square().sum(1).mean())
+        alpha, is_papers = config.alpha / max(sensitivity, 1e-12), config.flip == "log-sigmoid"
+        return lambda part: self.problem(part).solve(config.kappa, alpha, self.l1, is_papers)
+
+
+class CFHard(Searched):
+    """CF2: also trains on preferences reversed by changing a user's most attended aspects."""
+
+    name = "cf-hard"
+
+    class Config(Searched.Config):
+        mask: Mask = 60
+
+    def movable(self, attention: Tensor) -> Tensor:
+        return most_attended(attention, self.config.mask if self.config.constrained else None)
+
+
+class CFSoft(Searched):
+    """CF2: also trains on preferences reversed by changing a few of any aspects."""
+
+    name = "cf-soft"
+
+    class Config(Searched.Config):
+        l1: NonNegativeFloat = 1
+        """The weight of the L1 term, which keeps a change to few aspects."""
+
+    @property
+    def l1(self) -> float:
+        return self.config.l1 * self.config.constrained

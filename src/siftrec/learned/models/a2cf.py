@@ -1,0 +1,150 @@
+"""An adaptation of attribute-aware collaborative filtering (Chen et al., SIGIR 2020).
+
+A user p, an item v and an aspect e are vectors. A network for each side guesses the empty cells of
+A and B, which gives Ã and B̃:
+
+    guess = 1 + 4·σ(2·w·(h + ReLU(W·h + b))),    h = [p ; e] or [v ; e]
+    score = w′ · [p ⊙ v ; Σ π·e] + c,    π = softmax over aspects of Ã ⊙ B̃ / temperature
+
+The paper recommends substitutes for a query item. There is none here, so only its personal score is
+kept (gamma = 0). The formulas were not checked against the paper or its code. Also, the guesses
+are fitted in the same steps as the score, as a penalty on a sample of the observed cells, and the
+score is given new ones once an epoch; BPR's L2 term replaces dropout; and a pair's own review is
+left out of A and B.
+"""
+
+from itertools import count
+from math import ceil, factorial
+from typing import Annotated
+
+import torch
+from numpy.polynomial.chebyshev import chebpts1
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import mse_loss
+
+from siftrec.common.options import Search
+from siftrec.data.interactions import Interactions
+from siftrec.learned.aspects import AspectModel, Entries
+from siftrec.learned.batches import Batch
+from siftrec.learned.kernels.cells import sampled_cells
+from siftrec.learned.kernels.dense import matmul
+from siftrec.learned.model import LearningRate, Loss
+from siftrec.learned.models.a2cf_guesses import Side
+from siftrec.reviews.matrices import TOP, Profiles
+from siftrec.scoring.ranking import Ranker
+
+SAMPLES_PER_CELL = 4
+TOLERANCE = 2e-3
+"""Roughly the largest relative error of an aspect's weight when all items are ranked."""
+
+
+class A2CF(AspectModel):
+    """A2CF, adapted: matrix factorisation plus the aspects on which a user and an item meet."""
+
+    class Config(AspectModel.Config):
+        dim: PositiveInt = 64
+        """The size of an embedding."""
+        temperature: float = Field(8, ge=2)
+        """The higher, the more evenly the aspects are weighted (epsilon)."""
+        aspect_loss: Annotated[NonNegativeFloat, Search(1e-3, 1, log=True)] = 0.01
+        """The weight of the squared errors on A and B."""
+        l2: Annotated[NonNegativeFloat, Search(1e-3, 0.1, log=True)] = 0.02
+        """The penalty on the vectors in each sample."""
+        loss: Loss = "pairwise"
+        learning_rate: LearningRate = 0.01
+        batch_size: PositiveInt = 4096
+        eval_every: PositiveInt = 3
+
+    epoch_cost = 12
+    scores_per_row = 100
+    patient_steps = 200
+
+    def __init__(self, config: Config, train: Interactions) -> None:
+        super().__init__(config, train)
+        self.users, self.items = Side(train.n_users, config.dim), Side(train.n_items, config.dim)
+        self.aspect_vectors = nn.Parameter(torch.randn(len(self.aspects.names), config.dim) * 0.1)
+        self.weights = nn.Parameter(torch.ones(config.dim))
+        self.aspect_weights = nn.Parameter(torch.randn(config.dim) * 0.1)
+        self.bias = nn.Parameter(torch.zeros(1))
+
+    def forward(self, users: Tensor, items: Tensor) -> Tensor:
+        own = self.own_rows(users, items)
+        return self._scores(users, items[None], self.one_row_each(users, items, own), own)[0]
+
+    def margins(self, users: Tensor, items: Tensor, negatives: Tensor) -> Tensor:
+        own = self.own_rows(users, items)
+        without = torch.cat([own, torch.full_like(own, -1)])
+        scores = self._scores(users, torch.stack([items, negatives]), own, without)
+        return scores[0] - scores[1]
+
+    def _scores(
+        self, users: Tensor, items: Tensor, users_without: Tensor, items_without: Tensor
+    ) -> Tensor:
+        """Of m × n items for n users."""
+        attention = self._filled(self.users, users, self.attention(users, users_without))
+        flat = items.flatten()
+        raised = self._filled(self.items, flat, self.quality(flat, items_without))
+        raised.view(*items.shape, -1).mul_(attention.div_(self.config.temperature)).exp_()
+        worth = raised @ (self.aspect_vectors @ self.aspect_weights)
+        products = (self.users.vectors(users) * self.weights * self.items.vectors(items)).sum(2)
+        return products + (worth / raised.sum(1)).view(items.shape) + self.bias
+
+    def _filled(self, side: Side, owners: Tensor, observed: Entries) -> Tensor:
+        guesses = side.guesses(owners, self.aspect_vectors)
+        places = observed.rows * guesses.shape[1] + observed.columns
+        return guesses.view(-1).scatter_(0, places, observed.values).view_as(guesses)
+
+    def begin_epoch(self) -> None:
+        self.users.kept = self.items.kept = None
+
+    def penalty(self, batch: Batch) -> Tensor:
+        errors = self._error(self.users, self.aspects.attention, batch.size)
+        errors = errors + self._error(self.items, self.aspects.quality, batch.size)
+        # Scaled, or else the weights would grow to let the vectors shrink.
+        scale = (self.weights.square() + 1e-12) ** 0.25
+        reads = batch.reads(self.users.vectors, self.items.vectors)
+        squares = sum((table(rows) * scale).square().sum() for table, rows in reads) / batch.size
+        return self.config.aspect_loss * errors + self.config.l2 * squares
+
+    def _error(self, side: Side, profiles: Profiles, n_samples: int) -> Tensor:
+        n_cells = ceil(n_samples / SAMPLES_PER_CELL)
+        owners, aspects, levels = sampled_cells(profiles.matrix, n_cells, self.device)
+        return mse_loss(side(owners, self.aspect_vectors.index_select(0, aspects)), levels)
+
+    @torch.no_grad()
+    def ranker(self) -> Ranker:
+        # With n as a few levels, exp(a·b/t) ≈ exp(a·n/t) · exp(n·nᵀ/t)⁻¹ · exp(n·b/t). So the
+        # softmax's weighted sum and its total are both matrix products.
+        levels, inverse = (part.to(self.device) for part in _separated(self.config.temperature))
+        items = torch.arange(self.history.n_items, device=self.device)
+        quality = self._filled(self.items, items, self.quality(items))
+        by_item = matmul(inverse, torch.outer(levels, quality.T.flatten()).exp_())
+        by_item, worth = by_item.view(-1, len(items)), self.aspect_vectors @ self.aspect_weights
+        item_vectors = (self.items.vectors() * self.weights).T
+
+        @torch.no_grad()
+        def rank(users: Tensor) -> Tensor:
+            users = users.to(self.device)
+            attention = self._filled(self.users, users, self.attention(users))
+            raised = (attention[:, None] * levels[:, None]).exp_()
+            sums, totals = matmul(torch.cat([raised * worth, raised]).flatten(1), by_item).chunk(2)
+            return matmul(self.users.vectors()[users], item_vectors).addcdiv_(sums, totals)
+
+        return rank
+
+    @classmethod
+    def memory(cls, config: Config, train: Interactions) -> float:
+        # The guesses for everyone, and the ranker's few terms for each item, twice.
+        cells = config.aspects * (train.n_users + 8 * train.n_items)
+        return super().memory(config, train) + 4 * cells
+
+
+def _separated(temperature: float) -> tuple[Tensor, Tensor]:
+    """n/t and exp(n·nᵀ/t)⁻¹, for the fewest Chebyshev points n that keep to the tolerance."""
+    radius = (TOP - 1) / 2
+    reach = radius**2 / temperature
+    terms = next(n for n in count(1) if 4 * (reach / 4) ** n / factorial(n) < TOLERANCE)
+    levels = torch.from_numpy(1 + radius * (1 + chebpts1(terms)))
+    inverse = (levels.outer(levels) / temperature).exp().inverse()
+    return (levels / temperature).float(), inverse.float()

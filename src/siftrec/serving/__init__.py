@@ -1,0 +1,1 @@
+"""Using a saved model under the ids of its log."""

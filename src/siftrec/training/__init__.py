@@ -1,1 +1,0 @@
-"""The one training loop, the rules that choose its epoch, and tuning."""
