@@ -5,7 +5,6 @@ from .api.data import simulate as simulate
 from .api.listing import available as available
 from .api.shipping import export_split as export_split
 from .api.shipping import fit as fit
-from .api.shipping import load_model as load_model
 from .api.shipping import score as score
 from .api.studies import bench as bench
 from .api.studies import demo as demo
@@ -29,7 +28,8 @@ from .learned.model import Solved as Solved
 from .learned.run import Phase as Phase
 from .learned.run import Run as Run
 from .learned.table import Table as Table
+from .learned.training.evidence import Evidence as Evidence
 from .learned.training.rules import Rule as Rule
-from .learned.training.validation import Evidence as Evidence
 from .report.study import Study as Study
 from .serving.recommender import Recommender as Recommender
+from .serving.recommender import load_model as load_model

@@ -17,14 +17,9 @@ from siftrec.data.split import Split
 from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.metrics import auc
 from siftrec.fitting.recipe import Recipe
-from siftrec.learned.methods import METHODS
-from siftrec.learned.model import Learned
-from siftrec.learned.training.isolation import isolated
-from siftrec.learned.training.loop import train
-from siftrec.learned.training.validation import Validation
-from siftrec.models import MODELS
+from siftrec.models.estimator import Job
 from siftrec.models.options import TrainingOptions
-from siftrec.scoring.ranking import top_k
+from siftrec.models.registry import METHODS, MODELS
 
 GROUPS, USERS, ITEMS, TRUE_CLICKS, FALSE_CLICKS = 4, 160, 120, 14, 6
 ASPECTS = (
@@ -76,30 +71,34 @@ def check_contract(
     `options` are those of training, such as `epochs` and `settings`. A model that is not `personal`
     is excused from finding the groups.
     """
-    classes, parts = (MODELS.find(model), METHODS.find(method)), planted().under("strict")
-    training, quick = TrainingOptions.parse(options), {}
-    if issubclass(classes[0], Learned):
-        batch = 32 if classes[0].unit == "users" else 256
+    cls, parts, training = (
+        MODELS.find(model),
+        planted().under("strict"),
+        TrainingOptions.parse(options),
+    )
+    if cls.has_epochs:
+        batch = 32 if getattr(cls, "unit", "") == "users" else 256
         values = {"learning_rate": 0.01, "batch_size": batch, "planned_epochs": 12, "patience": 4}
-        quick = {f"{classes[0].name}.{option}": value for option, value in values.items()}
-    recipe = Recipe.of(*classes, Settings(quick | training.settings, classes))
+        quick = {f"{cls.name}.{option}": value for option, value in values.items()}
+        classes = cls, METHODS.find(method)
+        recipe = Recipe.of(*classes, Settings(quick | training.settings, classes))
+    else:
+        recipe = Recipe(Settings(training.settings, [cls]).spec(cls))
     recipe.check(parts.train)
-    trained = train(recipe, parts.train, training, validation=Validation.of(parts))
-    trained.choose("ndcg")
-    test = Holdout.of_test(parts).only_clean()
-    with isolated():
-        recall = test.metrics(trained.model.ranker(), [10])["recall@10"]
-        assert recall > LEARNED or not personal, f"Recall@10 is only {recall:.2f}."
+    fitted, test = recipe.fit(Job.of(parts, options=training)), Holdout.of_test(parts).only_clean()
+    ranker = fitted.ranker
+    recall = test.metrics(ranker, [10])["recall@10"]
+    assert recall > LEARNED or not personal, f"Recall@10 is only {recall:.2f}."
 
-        lists = test.lists(trained.model.ranker(), 10)
-        few = top_k(trained.model.ranker(), test.users[:7], test.seen, 10)
-        assert np.allclose(few.scores, lists.scores[:7], atol=1e-4), "Scores depend on the batch."
+    scores = test.lists(ranker, 10).scores
+    few = ranker.lists(test.query(ranker).take(np.arange(7)), 10)
+    assert np.allclose(few.scores, scores[:7], atol=1e-4), "Scores depend on the batch."
 
-        copy = recipe.model.build(trained.model.history).eval()
-        copy.load_state_dict(trained.model.state_dict())
-        again = test.lists(copy.ranker(), 10)
-        assert np.allclose(again.scores, lists.scores, atol=1e-4), "state_dict() is not all of it."
+    if hasattr(ranker.scorer, "rebuild"):
+        copy = ranker.scorer.rebuild(recipe.model, ranker.scorer.for_saving(), ranker.rows)
+        again = test.lists(replace(ranker, scorer=copy), 10)
+        assert np.allclose(again.scores, scores, atol=1e-4), "state_dict() is not all of it."
 
-        if trained.method and parts.train.clean is not None:
-            found = auc(trained.method.suspicion().cpu().numpy(), ~parts.train.clean)
-            assert found > SEPARATES, f"The suspicion score's AUC is only {found:.2f}."
+    if (suspicion := fitted.suspicion()) is not None and parts.train.clean is not None:
+        found = auc(suspicion, ~parts.train.clean)
+        assert found > SEPARATES, f"The suspicion score's AUC is only {found:.2f}."

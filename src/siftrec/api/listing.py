@@ -7,19 +7,28 @@ from typing import Any, Literal, get_args, get_origin
 import pandas as pd
 
 from siftrec.common.component import Component
+from siftrec.common.errors import NoTorchError
 from siftrec.common.options import Search
 from siftrec.data.catalogue import DATASETS
-from siftrec.learned.methods import METHODS
 from siftrec.learned.training.rules import RULES
-from siftrec.models import MODELS
+from siftrec.models.registry import METHODS, MODELS
 
 
 def available() -> pd.DataFrame:
-    """Every model, method, rule and data set: its `kind`, `name`, `description` and `options`."""
+    """Every model, method, rule and data set: its `kind`, `name`, `description` and `options`.
+
+    Example:
+        >>> siftrec.available().set_index("name").loc["ease", "kind"]
+        'model'
+    """
     rows: list[tuple[str, str, str, list]] = []
     for registry in (MODELS, METHODS, RULES):
         for name in registry.names():
-            cls = registry.find(name)
+            try:
+                cls = registry.find(name)
+            except NoTorchError as error:
+                rows.append((registry.kind, name, str(error), []))
+                continue
             description = (getdoc(cls) or "").partition("\n")[0]
             rows.append((registry.kind, name, description, list(options_of(cls))))
     rows += [("data set", name, dataset.description, []) for name, dataset in DATASETS.items()]

@@ -16,18 +16,11 @@ from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
 from siftrec.evaluation import export
 from siftrec.evaluation.lists import read_lists
+from siftrec.evaluation.options import LISTS, ListFileOptions, PrefixedListOptions, ScoreOptions
 from siftrec.evaluation.submission import Submission
 from siftrec.evaluation.trec import write_trec
 from siftrec.fitting import fit as fitting
-from siftrec.fitting.options import (
-    LISTS,
-    FitOptions,
-    ListFileOptions,
-    PrefixedListOptions,
-    ScoreOptions,
-)
-from siftrec.learned.model import Model
-from siftrec.scoring.saved import Saved
+from siftrec.fitting.options import FitOptions
 from siftrec.serving.recommender import Recommender
 
 
@@ -40,12 +33,7 @@ def fit(data: Any, **options: Any) -> Recommender:
     split = replace(introduced(data, data_options), drops_negatives=True)
     for finding in audit(split):
         note(f"{finding.level}: {finding.message}")
-    return Recommender(fitting.fit(split, fit_options))
-
-
-def load_model(path: str | PathLike, model: type[Model] | None = None) -> Recommender:
-    """Open a saved model. `model` is its class, if that is your own and has no entry point."""
-    return Recommender(Saved.read(Path(path).expanduser(), model))
+    return Recommender(fitting.fit(split, fit_options), fit_options.jobs)
 
 
 def score(

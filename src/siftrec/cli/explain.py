@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+import siftrec
 from siftrec.cli.flags import with_flags
 from siftrec.cli.serving import Model
 from siftrec.common.errors import SiftrecError
@@ -29,14 +30,11 @@ def explain(
         if unused := sorted(options.keys() - ExplainOptions.model_fields):
             raise SiftrecError(f"--{unused[0]} is for measuring explanations, which takes no ids.")
 
-    from siftrec.learned.explain import asking, quality
-    from siftrec.scoring.saved import Saved
-
-    saved = Saved.read(model)
+    fitted = siftrec.load_model(model)
     answer = (
-        asking.explain(saved, user, item, versus, **options)
+        fitted.explain(user, item, versus, **options)
         if has_ids
-        else quality.explanation_quality(saved, **options)
+        else fitted.explanation_quality(**options)
     )
     # As bytes, so that a review's characters survive a pipe in any locale.
     typer.echo((json.dumps(answer.to_dict(), indent=2) if as_json else str(answer)).encode())

@@ -12,7 +12,8 @@ from siftrec.cli.flags import with_flags
 from siftrec.common.console import note
 from siftrec.common.files import check_output
 from siftrec.data.options import DataOptions
-from siftrec.fitting.options import FitOptions, PrefixedListOptions, ScoreOptions
+from siftrec.evaluation.options import PrefixedListOptions, ScoreOptions
+from siftrec.fitting.options import FitOptions
 
 
 @with_flags(training=FitOptions, data=DataOptions)

@@ -7,8 +7,13 @@ import typer
 
 import siftrec
 from siftrec.cli.flags import with_flags
+from siftrec.common.errors import SiftrecError
 from siftrec.common.files import Access
-from siftrec.fitting.options import IdFileOptions
+from siftrec.data.given import given_ids
+from siftrec.data.options import IdFileOptions
+from siftrec.data.output import Output
+from siftrec.serving.lister import LIST_COLUMNS, SIMILAR_COLUMNS, Lister
+from siftrec.serving.model_file import open_model
 
 Model = Annotated[Path, typer.Argument(help="A file from `siftrec fit`.", metavar="MODEL")]
 Length = Annotated[int, typer.Option("-k", min=1, help="The length of a list.", metavar="N")]
@@ -18,6 +23,10 @@ Allowed = Annotated[
 Out = Annotated[
     Path | None,
     typer.Option(help="A .csv or .parquet file. Default: CSV on standard output.", metavar="FILE"),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option(min=1, help="The threads that rank. By default, one for each core.", metavar="N"),
 ]
 Spreadsheet = Annotated[
     bool, typer.Option("--spreadsheet", help="Put ' before any id that could start a formula.")
@@ -33,23 +42,26 @@ def recommend(
     users: Annotated[Path | None, typer.Option(help="A file of users.", metavar="FILE")] = None,
     history: Annotated[
         list[str] | None,
-        typer.Option(help="An item that a new visitor has. Repeat it for more.", metavar="ITEM"),
+        typer.Option(help="An item that the visitor has. Repeat it, oldest first.", metavar="ITEM"),
+    ] = None,
+    events: Annotated[
+        Path | None,
+        typer.Option(help="The visitor's events, in a table like the log.", metavar="FILE"),
     ] = None,
     allowed: Allowed = None,
     k: Length = 10,
     out: Out = None,
     spreadsheet: Spreadsheet = False,
+    jobs: Jobs = None,
     **options: Any,
 ) -> None:
     """List the best unseen items for some users, a new visitor, or by default everyone."""
-    from siftrec.data.output import Output
-    from siftrec.data.roles import ITEM, USER
-    from siftrec.serving.recommender import LIST_COLUMNS
-
+    if history and events:
+        raise SiftrecError("Give --history or --events, not both.")
     output = Output(out, spreadsheet)
-    output.check(LIST_COLUMNS, model, users, allowed)
-    wanted, offered = _ids(user, users, USER, options), _ids(None, allowed, ITEM, options)
-    output.write(siftrec.load_model(model).stream(wanted, k, history=history, allowed=offered))
+    output.check(LIST_COLUMNS, model, users, allowed, events)
+    wanted, offered = _ids(user, users, "user", options), _ids(None, allowed, "item", options)
+    output.write(Lister(open_model(model), jobs).recommend(wanted, k, history or events, offered))
 
 
 @with_flags(files=IdFileOptions)
@@ -63,17 +75,14 @@ def similar(
     k: Length = 10,
     out: Out = None,
     spreadsheet: Spreadsheet = False,
+    jobs: Jobs = None,
     **options: Any,
 ) -> None:
     """List the items most like some items, or by default like each item."""
-    from siftrec.data.output import Output
-    from siftrec.data.roles import ITEM
-    from siftrec.serving.recommender import SIMILAR_COLUMNS
-
     output = Output(out, spreadsheet)
     output.check(SIMILAR_COLUMNS, model, items, allowed)
-    wanted, offered = _ids(item, items, ITEM, options), _ids(None, allowed, ITEM, options)
-    output.write(siftrec.load_model(model).stream_similar(wanted, k, allowed=offered))
+    wanted, offered = _ids(item, items, "item", options), _ids(None, allowed, "item", options)
+    output.write(Lister(open_model(model), jobs).similar(wanted, k, offered))
 
 
 def embeddings(
@@ -83,8 +92,6 @@ def embeddings(
     spreadsheet: Spreadsheet = False,
 ) -> None:
     """Export the vector of each item or user."""
-    from siftrec.data.output import Output
-
     table = siftrec.load_model(model).embeddings(of).reset_index()
     output = Output(out, spreadsheet)
     output.check(table.columns[:2], model)
@@ -100,7 +107,6 @@ def suspects(
     spreadsheet: Spreadsheet = False,
 ) -> None:
     """List the training rows, likeliest noise first."""
-    from siftrec.data.output import Output
     from siftrec.serving.suspects import SUSPECT_COLUMNS
 
     Output(out, spreadsheet).check(SUSPECT_COLUMNS, model)
@@ -109,11 +115,9 @@ def suspects(
 
 
 def _ids(
-    typed: list[str] | None, file: Path | None, column: Any, options: dict[str, Any]
+    typed: list[str] | None, file: Path | None, role: str, options: dict[str, Any]
 ) -> list[Any] | None:
     """The ids that were typed and those in the file, or None if neither was given."""
-    from siftrec.scoring.ids import given_ids
-
     if file is None:
         return typed
-    return [*(typed or []), *given_ids(file, column, IdFileOptions.parse(options))]
+    return [*(typed or []), *given_ids(file, role, IdFileOptions.parse(options))]

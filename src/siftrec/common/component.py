@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from siftrec.common.errors import SiftrecError, unknown
+from siftrec.common.errors import SiftrecError, needing_torch, unknown
 from siftrec.common.options import Options
 
 
@@ -21,6 +21,10 @@ class Component:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.name = vars(cls).get("name", cls.__name__.lower())
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("siftrec.")
 
 
 Kind = TypeVar("Kind", bound=Component)
@@ -49,29 +53,32 @@ class Spec(Generic[Kind]):
 
 
 class Registry(Generic[Kind]):
-    """The built-in components of one kind, and those in the entry point group `siftrec.KINDs`."""
+    """The built-in components of one kind, and those in the entry point group `siftrec.KINDs`.
 
-    def __init__(self, kind: str, base: type[Kind], built_in: Iterable[type[Kind]]) -> None:
-        self.kind, self.base = kind, base
-        self.built_in = {cls.name: cls for cls in built_in}
+    A class is given as `module:Class`, and is imported when it is asked for.
+    """
+
+    def __init__(self, kind: str, base: str, built_in: Mapping[str, str]) -> None:
+        self.kind, self._base = kind, EntryPoint(kind, base, "")
+        self.built_in = {name: EntryPoint(name, path, "") for name, path in built_in.items()}
 
     @cached_property
-    def _plugins(self) -> dict[str, Any]:
+    def _plugins(self) -> dict[str, EntryPoint]:
         return {point.name: point for point in entry_points(group=f"siftrec.{self.kind}s")}
 
     def names(self) -> list[str]:
         return list(self.built_in | self._plugins)
 
     def find(self, wanted: str | type) -> type[Kind]:
-        """The class with this name; or a user's own class, checked."""
+        """The class with this name, or a user's own class once it has been checked."""
         if isinstance(wanted, str):
-            if wanted.lower() in self.built_in:
-                return self.built_in[wanted.lower()]
-            if wanted not in self._plugins:
+            if not (point := self.built_in.get(wanted.lower()) or self._plugins.get(wanted)):
                 raise unknown(self.kind, wanted, self.names())
-            wanted = self._plugins[wanted].load()
-        if not (isinstance(wanted, type) and issubclass(wanted, self.base)):
-            raise SiftrecError(f"A {self.kind} is a name or a subclass of {self.base.__name__}.")
+            with needing_torch(f"The {self.kind} {point.name}"):
+                wanted = point.load()
+        base = self._base.load()
+        if not (isinstance(wanted, type) and issubclass(wanted, base)):
+            raise SiftrecError(f"A {self.kind} is a name or a subclass of {base.__name__}.")
         return wanted
 
     def find_all(self, wanted: Iterable[str | type]) -> list[type[Kind]]:

@@ -1,9 +1,12 @@
 """The errors that a user can act on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 from siftrec.common.text import without_passwords
+
+INSTALL_NEURAL = 'pip install "siftrec[neural]"'
 
 
 class SiftrecError(ValueError):
@@ -18,6 +21,21 @@ class NoRowsError(SiftrecError):
 
     def __init__(self, source: str) -> None:
         super().__init__(f"{source} has no rows.")
+
+
+class NoTorchError(SiftrecError):
+    """Something needs the extra `neural`, which is not installed."""
+
+
+@contextmanager
+def needing_torch(what: str) -> Iterator[None]:
+    """Around an import from `siftrec.learned`: name the cure if PyTorch is missing."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        raise NoTorchError(f"{what} needs PyTorch. Install it with: {INSTALL_NEURAL}") from None
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> SiftrecError:

@@ -9,8 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
-from platformdirs import user_cache_path
-
 from siftrec.common.errors import SiftrecError
 
 if TYPE_CHECKING:
@@ -128,4 +126,6 @@ def for_spreadsheet(frame: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
     return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("siftrec")).expanduser()

@@ -16,9 +16,6 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float32]
 
 LANES = 16
 ALIGNMENT = 64
@@ -89,7 +86,7 @@ def store(_: Any, matrix: Any, row: Any, start: Any, lanes: Any) -> Any:
 
 
 @register_jitable(inline="always")
-def add_to(matrix: Floats, row: int, start: int, lanes: Any) -> None:
+def add_to(matrix: np.ndarray, row: int, start: int, lanes: Any) -> None:
     store(matrix, row, start, load(matrix, row, start) + lanes)
 
 

@@ -2,6 +2,11 @@
 
 import re
 
+PADDING = " \t\r\n\u00a0\u2007\u202f\u3000\u200b\ufeff"
+"""The characters that are stripped from both ends of an id."""
+WHOLE = r"^(-?[1-9]\d*|0)\.0+$"
+"""pandas turns integers into floats as soon as one is missing, and then writes 17 as 17.0."""
+
 # Control codes would drive a terminal or break an SVG file; direction marks would reorder a line.
 # `str.isprintable` would also refuse the joiners that Persian words and emoji are made with.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

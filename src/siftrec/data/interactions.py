@@ -4,12 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
@@ -83,6 +86,18 @@ class Interactions:
         columns = {name: getattr(self, name) for name in ROW_FIELDS}
         return replace(self, **{n: c[rows] for n, c in columns.items() if c is not None})
 
+    def of_users(self, users: Indices) -> Self:
+        """The rows of these users, numbered in this order. A user beyond the last has none."""
+        starts = self.offsets.take(users, mode="clip")
+        sizes = self.offsets.take(users + 1, mode="clip") - starts
+        owners = np.arange(len(users)).repeat(sizes)
+        rows = self.take(np.arange(len(owners)) + (starts + sizes - sizes.cumsum())[owners])
+        items = rows.items.astype(np.int64, copy=False)  # A model file has 32 bits.
+        return replace(rows, users=owners, items=items, n_users=len(users))
+
+    def has_history(self, users: Indices) -> Mask:
+        return self.offsets.take(users + 1, mode="clip") > self.offsets.take(users, mode="clip")
+
     def resized(self, n_users: int, n_items: int) -> Self:
         return replace(self, n_users=n_users, n_items=n_items)
 
@@ -92,6 +107,10 @@ class Interactions:
 
     def only_pairs(self) -> "Interactions":
         return Interactions(self.users, self.items, self.n_users, self.n_items)
+
+    @property
+    def has_signal(self) -> bool:
+        return self.signal is not None or self.clean is not None
 
     @property
     def is_negative(self) -> Mask:
@@ -194,7 +213,7 @@ class Interactions:
     @property
     def pairs(self) -> Indices:
         """One number for each row's pair, in the same order as the rows."""
-        return self.users << 32 | self.items
+        return self.users.astype(np.int64, copy=False) << 32 | self.items
 
     @property
     def event_counts(self) -> NDArray[np.int32]:
@@ -222,10 +241,14 @@ class Interactions:
         return np.concatenate([[0], np.cumsum(self.user_counts)])
 
     @cached_property
-    def matrix(self) -> csr_array:
+    def matrix(self) -> "csr_array":
         """Users × items, sparse, with a one for each row."""
-        ones = np.ones(len(self), np.float32)
-        return csr_array((ones, self.items, self.offsets), shape=(self.n_users, self.n_items))
+        return self.matrix_of(np.ones(len(self), np.float32))
+
+    def matrix_of(self, values: np.ndarray) -> "csr_array":
+        from scipy.sparse import csr_array  # It takes longer to import than a list takes to make.
+
+        return csr_array((values, self.items, self.offsets), shape=(self.n_users, self.n_items))
 
 
 def _joined(

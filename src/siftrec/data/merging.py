@@ -23,7 +23,7 @@ def merged(train: Interactions, *later: Interactions | None, periods: bool = Fal
     rows = parts[0]
     unstated = {
         "signal": np.float32("nan"),
-        "times": None if rows.times is None else rows.times.min(),
+        "times": None if rows.times is None else rows.times.min(initial=np.inf),
         "clean": True,
         "types": np.uint16(0),
         "weights": np.float32(1),

@@ -48,6 +48,15 @@ class FileOptions(Options):
     """The order of day, month and year, where a date such as 01/02/2024 can be read both ways."""
 
 
+class IdFileOptions(FileOptions):
+    """How to read a file of users or of items."""
+
+    user_col: str | None = None
+    """The column of user ids: its name, or its number from 1. Default: a usual name."""
+    item_col: str | None = None
+    """The column of item ids."""
+
+
 class DataOptions(FileOptions):
     """Which columns make the log, what its events count for, and how it is split."""
 

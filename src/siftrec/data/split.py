@@ -1,11 +1,11 @@
 """A data set divided into training, validation and test rows."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from hashlib import sha256
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -90,6 +90,8 @@ class Split:
     """If not, negative rows count as any others do."""
     access: Access = Access()
     """Who can read the log."""
+    reading: dict[str, Any] = field(default_factory=dict)
+    """As JSON values, all that `history.read_history` needs to read later events in the same way."""
 
     def under(self, protocol: Protocol) -> Parts:
         """`strict` drops targets that cannot be hit; `published` counts them, as the paper does."""

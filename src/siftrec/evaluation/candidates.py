@@ -1,12 +1,11 @@
 """Ranking a sample of the items, as many papers do."""
 
 import numpy as np
-from scipy.sparse import csr_array
-from torch import Tensor
 
 from siftrec.common.randomness import stream
-from siftrec.data.interactions import Indices, Interactions
-from siftrec.scoring.ranking import Lists, Ranker
+from siftrec.data.interactions import Floats, Indices, Interactions
+from siftrec.scoring.query import Query
+from siftrec.scoring.ranking import Lists
 
 
 def draw_candidates(targets: Interactions, seen: Interactions, size: int) -> Interactions:
@@ -28,25 +27,16 @@ def draw_candidates(targets: Interactions, seen: Interactions, size: int) -> Int
 
 
 class Shortlist:
-    """Notes the candidates' scores while all items are being ranked."""
+    """Records the candidates' scores while all items are being ranked."""
 
-    def __init__(self, candidates: Interactions, popular_in: Interactions | None) -> None:
-        self.candidates = candidates
-        counts = popular_in.popularity if popular_in else np.zeros(candidates.n_items)
-        self.scores = counts[candidates.items].astype(np.float32)
-        self.rows = csr_array(
-            (np.arange(len(candidates)), candidates.items, candidates.offsets),
-            (candidates.n_users, candidates.n_items),
-        )
+    def __init__(self, candidates: Interactions) -> None:
+        self.candidates, self.scores = candidates, np.zeros(len(candidates), np.float32)
+        self.rows = candidates.matrix_of(np.arange(len(candidates)))
         """Users × items: each candidate's row."""
 
-    def watching(self, ranker: Ranker) -> Ranker:
-        def rank(users: Tensor) -> Tensor:
-            scores, cells = ranker(users), self.rows[users.numpy()].tocoo()
-            self.scores[cells.data] = scores[cells.coords].numpy(force=True)
-            return scores
-
-        return rank
+    def record(self, query: Query, scores: Floats) -> None:
+        cells = self.rows[query.users].tocoo()
+        self.scores[cells.data] = scores[cells.coords]
 
     def lists(self, users: Indices, k: int) -> Lists:
         theirs = self.rows[users].tocoo()

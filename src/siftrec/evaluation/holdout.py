@@ -13,7 +13,8 @@ from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.split import Parts
 from siftrec.evaluation.candidates import Shortlist, draw_candidates
 from siftrec.evaluation.metrics import Ranks, mean_metrics
-from siftrec.scoring.ranking import Lists, Ranker, top_k, top_k_or_popular
+from siftrec.scoring.query import Query
+from siftrec.scoring.ranking import Fallback, Lists, Ranker
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +22,6 @@ class Holdout:
     targets: Interactions
     seen: Interactions
     """Never recommended."""
-    popular_in: Interactions | None
-    """If given, users with no row here are served its popular items, and not by the model."""
     candidates: Interactions | None = None
     """If given, only these are ranked."""
 
@@ -31,7 +30,7 @@ class Holdout:
         """Every test row, the noisy ones too, among all items or so many `candidates`."""
         seen = parts.masked_in_test.resized(parts.test.n_users, parts.train.n_items)
         drawn = draw_candidates(parts.test, seen, candidates) if candidates else None
-        return cls(parts.test, seen, parts.train if parts.serves_popular else None, drawn)
+        return cls(parts.test, seen, drawn)
 
     @cached_property
     def users(self) -> Indices:
@@ -48,29 +47,33 @@ class Holdout:
         chosen = stream("user sample").permutation(self.users)[:n_users]
         return replace(self, targets=self.targets.take(np.isin(self.targets.users, chosen)))
 
-    def lists(self, ranker: Ranker, k: int) -> Lists:
-        """The top `k` for each of `users`."""
-        return self.both_lists(ranker, k)[0]
+    def lists(self, ranker: Ranker, k: int, threads: int = 1) -> Lists:
+        """The top `k` of all items, for each of `users`."""
+        return ranker.lists(self.query(ranker), k, threads)
 
     def both_lists(self, ranker: Ranker, k: int) -> tuple[Lists, Lists | None]:
-        """`lists`; and if those are of candidates, the lists of all items too."""
+        """The lists of the candidates and of all items; or without candidates, only the latter."""
         if self.candidates is None:
-            return self._among_all(ranker, k), None
-        shortlist = Shortlist(self.candidates, self.popular_in)
-        among_all = self._among_all(shortlist.watching(ranker), k)
+            return self.lists(ranker, k), None
+        shortlist = Shortlist(self.candidates)
+        among_all = ranker.lists(self.query(ranker), k, observer=shortlist.record)
         return shortlist.lists(self.users, k), among_all
 
-    def _among_all(self, ranker: Ranker, k: int) -> Lists:
-        if self.popular_in is None:
-            return top_k(ranker, self.users, self.seen, k)
-        return top_k_or_popular(ranker, self.users, self.seen, k, self.popular_in)
+    def query(self, ranker: Ranker) -> Query:
+        return Query(self.users, ranker.rows, self.seen)
 
     def ranks(self, lists: Indices) -> Ranks:
         """Each target's place in `lists`, a row for each of `users`. A repeat is never a hit."""
         return _find(lists, self.users, self.targets.offsets, self.targets.items)
 
-    def metrics(self, ranker: Ranker, ks: Sequence[int]) -> dict[str, float]:
-        return mean_metrics(self.targets.users, self.ranks(self.lists(ranker, max(ks)).items), ks)
+    def metrics(self, ranker: Ranker, ks: Sequence[int], threads: int = 1) -> dict[str, float]:
+        ranks = self.ranks(self.lists(ranker, max(ks), threads).items)
+        return mean_metrics(self.targets.users, ranks, ks)
+
+    def popularity_metrics(
+        self, train: Interactions, ks: Sequence[int], threads: int = 1
+    ) -> dict[str, float]:
+        return self.metrics(Ranker(Fallback.of(train).popular, train), ks, threads)
 
 
 @compiled

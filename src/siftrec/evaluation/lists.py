@@ -16,7 +16,7 @@ from siftrec.data.tables.numbers import numbers
 from siftrec.data.tables.reading import read_table
 from siftrec.data.tables.table import Table
 from siftrec.data.wording import counted
-from siftrec.fitting.options import ListFileOptions
+from siftrec.evaluation.options import ListFileOptions
 
 RANK = Column("rank", ("rank ranking position pos",), option="--rank-col")
 SCORE = Column(

@@ -51,11 +51,3 @@ def auc(scores: np.ndarray, marked: Mask) -> float:
     others = np.sort(scores[~marked])
     below, up_to = (others.searchsorted(scores[marked], side) for side in ("left", "right"))
     return float((below + up_to).mean() / 2 / len(others))
-
-
-def percentiles(values: np.ndarray) -> np.ndarray:
-    """Each value's place from 0 to 1, a tie counting half. NaN is taken as the median."""
-    known, places = ~np.isnan(values), np.full(len(values), 0.5)
-    _, levels, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    places[known] = (counts.cumsum() - counts / 2)[levels] / known.sum()
-    return places

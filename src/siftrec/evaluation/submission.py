@@ -14,9 +14,7 @@ from siftrec.data.split import Parts, Protocol, Split
 from siftrec.data.wording import counted, quoted
 from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.metrics import mean_metrics
-from siftrec.scoring.card import beside_popularity
 from siftrec.scoring.ids import IdMap
-from siftrec.scoring.ranking import by_popularity, has_history
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,20 +58,24 @@ class Submission:
         self._note_gaps(lists)
         if not ranks.any():
             note("No list has a hit. A system that trained on the test rows would leave them out.")
-        popular = test.metrics(by_popularity(self.parts.train), ks)
+        popular = test.popularity_metrics(self.parts.train, ks)
         return beside_popularity("lists", mean_metrics(test.targets.users, ranks, ks), popular)
 
     def _note_gaps(self, lists: np.ndarray) -> None:
         note(f"Scored {counted(len(lists), 'test user')}.")
         missing = lists[:, 0] < 0
         if missing.any():
-            new = (~has_history(self.test.users[missing], self.parts.train)).sum()
+            new = (~self.parts.train.has_history(self.test.users[missing])).sum()
             note(
                 f"Gave zero to {counted(missing.sum(), 'test user')} with no list, "
                 f"{new:,} of them with no training row."
             )
         if short := (~missing & (lists[:, -1] < 0)).sum():
             note(f"Found {counted(short, 'list')} shorter than {lists.shape[1]}, the largest -k.")
+
+
+def beside_popularity(name: str, own: dict[str, float], popular: dict[str, float]) -> pd.DataFrame:
+    return pd.DataFrame({name: own, "popularity": popular}).rename_axis("metric")
 
 
 def _without(rows: pd.DataFrame, dropped: np.ndarray, what: str) -> pd.DataFrame:

@@ -2,70 +2,71 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations, product
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from siftrec.common import memory
 from siftrec.common.component import Settings, Spec
 from siftrec.common.errors import SiftrecError
 from siftrec.data.interactions import Interactions
-from siftrec.learned.method import ERM, Method
-from siftrec.learned.model import Learned, Model
-from siftrec.models import YARDSTICKS
-from siftrec.models.auto import Auto
-from siftrec.models.weighting import has_signal
+from siftrec.models.estimator import Estimator, Fitted, Job
+from siftrec.models.registry import METHODS, PLAIN
+
+if TYPE_CHECKING:
+    from siftrec.learned.method import Method
 
 
 @dataclass(frozen=True)
 class Recipe:
     model: Spec[Any]
-    method: Spec[Method]
+    method: "Spec[Method] | None" = None
+    """None for a model without epochs."""
 
     @classmethod
-    def of(cls, model: type[Model], method: type[Method], settings: Settings) -> Self:
+    def of(cls, model: type[Estimator], method: "type[Method]", settings: Settings) -> Self:
         spec: Spec[Any] = settings.spec(model, method)
-        is_free = issubclass(model, Learned) and "loss" not in spec.config.model_fields_set
-        if is_free and method.needs_loss and spec.cls.unit == "rows":
+        if (
+            method.needs_loss
+            and spec.cls.unit == "rows"
+            and "loss" not in spec.config.model_fields_set
+        ):
             spec = spec.changed(loss=method.needs_loss)
         return cls(spec, settings.spec(method, model))
 
     @property
     def has_epochs(self) -> bool:
-        return issubclass(self.model.cls, Learned)
+        return self.method is not None
 
     @property
-    def is_auto(self) -> bool:
-        return self.model.cls is Auto
+    def method_name(self) -> str:
+        return self.method.name if self.method else PLAIN
 
     @property
-    def has_seeds(self) -> bool:
-        return self.has_epochs or self.is_auto
-
-    def reads_labels(self, *parts: Interactions) -> bool:
-        """Whether it would see the signal or `--clean` in these parts."""
-        if self.is_auto:
-            return self.model.config.signal and any(
-                has_signal(p) or p.types is not None for p in parts
-            )
-        by_class = any(getattr(s.cls, "reads_labels", False) for s in (self.model, self.method))
-        return by_class or any(
-            getattr(self.model.config, option, 0) for option in ("signal_power", "event_weights")
-        )
+    def specs(self) -> list[Spec[Any]]:
+        return [self.model, self.method] if self.method else [self.model]
 
     @property
     def base(self) -> "Recipe | None":
         """The plain run that is this one's first phase, if it has one."""
-        return Recipe(self.model, Spec.of(ERM)) if self.method.cls.continues_erm else None
+        continues = self.method and self.method.cls.continues_erm
+        return Recipe(self.model, Spec.of(METHODS.find(PLAIN))) if continues else None
+
+    def fit(self, job: Job) -> Fitted:
+        return self.model.cls.fit(self.model.config, replace(job, method=self.method))
+
+    def reads_labels(self, *parts: Interactions) -> bool:
+        """Whether it would see the signal or `--clean` in these parts."""
+        by_method = bool(self.method and self.method.cls.reads_labels)
+        return by_method or self.model.cls.sees_labels(self.model.config, *parts)
 
     def changed(self, values: dict[str, Any]) -> "Recipe":
         """With other values for some of `options`."""
-        settings = Settings(values, [self.model.cls, self.method.cls]).values
-        model, method = (s.changed(**settings.get(s.name, {})) for s in (self.model, self.method))
-        return Recipe(model, method)
+        settings = Settings(values, [spec.cls for spec in self.specs]).values
+        return Recipe(*(spec.changed(**settings.get(spec.name, {})) for spec in self.specs))
 
     def control(self) -> "Recipe | None":
-        control = self.method.cls.control(self.method.config)
+        control = self.method and self.method.cls.control(self.method.config)
         return Recipe(self.model, control) if control else None
 
     def check(self, train: Interactions) -> None:
@@ -73,37 +74,43 @@ class Recipe:
         model, method = self.model, self.method
         if obstacle := model.cls.obstacle(model.config, train):
             raise SiftrecError(f"{model.name} cannot run: {obstacle}.")
-        if obstacle := method.cls.obstacle(model, train):
+        if method and (obstacle := method.cls.obstacle(model, train)):
             raise SiftrecError(_refusal(method.name, [model.name], obstacle))
         size = f"{train.n_users:,} users and {train.n_items:,} items"
-        memory.require(self.memory(train), f"{model.name} on {size}")
+        memory.require(model.cls.least_memory(model.config, train), f"{model.name} on {size}")
 
     def memory(self, train: Interactions) -> float:
         return self.model.cls.memory(self.model.config, train)
 
     def seconds(self, train: Interactions) -> float:
         """A rough cost on one core, by which a study starts its longest runs first."""
-        cost = getattr(self.model.cls, "epoch_cost", 0.01) * self.method.cls.relative_cost
-        return 6e-7 * cost * len(train) * getattr(self.model.config, "planned_epochs", 1)
+        factor = self.method.cls.relative_cost if self.method else 1
+        return factor * self.model.cls.seconds(self.model.config, train)
 
     def options(self) -> dict[str, Any]:
         """Every option's value, named as `--set` takes it."""
         return {
             f"{spec.name}.{option}": value
-            for spec in (self.model, self.method)
+            for spec in self.specs
             for option, value in spec.config.model_dump().items()
         }
 
 
-def workable(
-    models: Sequence[type[Model]],
-    methods: Sequence[type[Method]],
+def methods_for(models: Sequence[type[Estimator]], names: Sequence[Any]) -> list["type[Method]"]:
+    """Plain training is left out if no model has epochs, so that PyTorch is not needed."""
+    has_epochs = any(model.has_epochs for model in models)
+    return METHODS.find_all(name for name in names if has_epochs or str(name).lower() != PLAIN)
+
+
+def workable_recipes(
+    models: Sequence[type[Estimator]],
+    methods: Sequence["type[Method]"],
     settings: Settings,
     train: Interactions,
     *others: Interactions,
 ) -> tuple[list[Recipe], list[str]]:
     """The pairs of a model and a method that can work on these rows, and why the others cannot."""
-    learned = [model for model in models if issubclass(model, Learned)]
+    learned = [model for model in models if model.has_epochs]
     paired = {
         f"{a.name}/{b.name}" for pair in product(learned, methods) for a, b in permutations(pair)
     }
@@ -113,34 +120,23 @@ def workable(
                 f"The setting for {scope} must name a model with epochs and a method."
             )
     recipes, refused = [], defaultdict(list)
-    skipped = [
-        f"{m.name} has no model with epochs to train." for m in methods if not (learned or m is ERM)
-    ]
-    pairs = ((m, method if m in learned else ERM) for m, method in product(models, methods))
-    for model, method in dict.fromkeys(pairs):
-        recipe = Recipe.of(model, method, settings)
-        if obstacle := method.obstacle(recipe.model, train):
-            refused[method.name, obstacle].append(model.name)
-            continue
-        try:
-            for rows in (train, *others):
-                recipe.check(rows)
-        except SiftrecError as error:
-            skipped.append(str(error))
-        else:
-            recipes.append(recipe)
+    skipped = [f"{m.name} has no model with epochs to train." for m in methods if not learned]
+    for model in models:
+        pairs = [Recipe.of(model, method, settings) for method in methods if model.has_epochs]
+        for recipe in pairs or [Recipe(settings.spec(model))]:
+            if recipe.method and (obstacle := recipe.method.cls.obstacle(recipe.model, train)):
+                refused[recipe.method.name, obstacle].append(model.name)
+                continue
+            try:
+                for rows in (train, *others):
+                    recipe.check(rows)
+            except SiftrecError as error:
+                skipped.append(str(error))
+            else:
+                recipes.append(recipe)
     skipped += [_refusal(name, models, why) for (name, why), models in refused.items()]
     return recipes, list(dict.fromkeys(skipped))
 
 
 def _refusal(method: str, models: list[str], obstacle: str) -> str:
     return f"{method} cannot train {' or '.join(models)}: {obstacle}."
-
-
-def yardsticks_for(train: Interactions) -> list[type[Model]]:
-    """The simple models that are quick on these rows, with their default options."""
-    return [
-        cls
-        for cls in YARDSTICKS
-        if train.n_items <= cls.practical_items and not cls.obstacle(cls.Config(), train)
-    ]

@@ -1,7 +1,7 @@
 """Searching a recipe's options with Optuna, on validation data alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,15 +9,13 @@ import numpy as np
 from siftrec.common.errors import SiftrecError
 from siftrec.common.options import Search
 from siftrec.fitting.recipe import Recipe
-from siftrec.learned.training.isolation import isolated
-from siftrec.learned.training.loop import Progress, train
 from siftrec.learned.training.rules import DEFAULT_RULE
-from siftrec.learned.training.state import State
-from siftrec.learned.training.validation import Evidence, Validation
-from siftrec.models.options import TrainingOptions
+from siftrec.models.estimator import Job
 
 if TYPE_CHECKING:
     from optuna.distributions import BaseDistribution
+
+    from siftrec.learned.training.evidence import Evidence
 
 SEED = -1  # No reported run has it, so none gains from the luck of the winning trial.
 RANDOM_TRIALS = 5
@@ -52,7 +50,7 @@ def search_space(recipe: Recipe) -> dict[str, Range]:
         f"{spec.name}.{option}": Range(
             search.low, search.high, search.log, declared.annotation is int
         )
-        for spec in (recipe.model, recipe.method)
+        for spec in recipe.specs
         for option, declared in type(spec.config).model_fields.items()
         if option not in spec.config.model_fields_set
         for search in declared.metadata
@@ -66,22 +64,15 @@ def best_of(recipe: Recipe, trials: Sequence[Trial]) -> Recipe:
     return recipe.changed(best.values) if best else recipe
 
 
-def more_trials(
-    recipe: Recipe,
-    validation: Validation,
-    options: TrainingOptions,
-    earlier: Sequence[Trial],
-    base: State | None = None,
-    progress: Progress | None = None,
-) -> Iterator[Trial]:
+def more_trials(recipe: Recipe, job: Job, earlier: Sequence[Trial]) -> Iterator[Trial]:
     """Endless trials, the first with the defaults. Each depends only on those before it.
 
-    `base` is the end of `recipe.base` with `SEED`, where only the method's options are searched.
+    The job's `start` is the end of `recipe.base` with `SEED`, if only the method's options are searched.
     """
     trials, defaults, space = list(earlier), recipe.options(), search_space(recipe)
     while True:
         values = _suggest(space, trials) if trials else {n: defaults[n] for n in space}
-        trials.append(_attempt(recipe, values, validation, options, trials, base, progress))
+        trials.append(_attempt(recipe, values, job, trials))
         yield trials[-1]
 
 
@@ -108,19 +99,11 @@ def _suggest(space: dict[str, Range], trials: Sequence[Trial]) -> dict[str, Any]
     return study.ask(ranges).params
 
 
-def _attempt(
-    recipe: Recipe,
-    values: dict[str, Any],
-    validation: Validation,
-    options: TrainingOptions,
-    earlier: Sequence[Trial],
-    base: State | None,
-    progress: Progress | None,
-) -> Trial:
+def _attempt(recipe: Recipe, values: dict[str, Any], job: Job, earlier: Sequence[Trial]) -> Trial:
     trial, rivals = Trial(values), [t.curve for t in earlier if t.score is not None]
     starts_alike = recipe.base and not search_space(recipe.base)
 
-    def watch(evidence: Evidence, scores: dict[str, float]) -> None:
+    def watch(evidence: "Evidence", scores: dict[str, float]) -> None:
         run = evidence.method.run
         if starts_alike and run.phase == evidence.method.phases()[0]:
             return
@@ -131,23 +114,12 @@ def _attempt(
                 raise _HopelessError
 
     try:
-        (tried := recipe.changed(values)).check(validation.train)
-        trained = train(
-            tried,
-            validation.train,
-            options,
-            SEED,
-            validation=validation,
-            observer=watch,
-            progress=progress,
-            start=base,
+        (tried := recipe.changed(values)).check(job.rows)
+        trial.score = tried.fit(replace(job, seed=SEED, rules=(), observer=watch)).validation_score(
+            job
         )
     except _HopelessError:
         trial.state = "pruned"
     except SiftrecError:
         trial.state = "failed"
-    else:
-        trained.choose(DEFAULT_RULE.name)
-        with isolated():
-            trial.score = validation.score(trained.model.ranker())
     return trial

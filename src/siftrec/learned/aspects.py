@@ -12,13 +12,13 @@ from siftrec.common.compiled import compiled
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.learned.kernels.sparse import entry_sums
 from siftrec.learned.model import Learned
+from siftrec.models.estimator import NEEDS_REVIEWS
 from siftrec.reviews.extraction import with_mentions
 from siftrec.reviews.matrices import Aspects, Profiles
 
 AspectCount = Annotated[
     int, Field(ge=1, le=10_000, description="How many of the most frequent aspects are used.")
 ]
-NEEDS_REVIEWS = "it needs reviews: name their column with --text-col, or give --aspects"
 
 
 class Entries(NamedTuple):

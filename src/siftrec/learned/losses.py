@@ -22,7 +22,20 @@ def logits(model: Learned, batch: Batch) -> Tensor:
 
 
 def sample_losses(model: Learned, batch: Batch) -> Tensor:
-    """Each sample's cross-entropy. On a triple, whose label is 1, that is its BPR loss."""
+    """Each sample's cross-entropy. On a triple, whose label is 1, that is its BPR loss.
+
+    Args:
+        model: The model that scores the samples, such as a method's `self.run.model`.
+        batch: Labelled pairs, or triples.
+
+    Example:
+        >>> class Squared(siftrec.Method):
+        ...     def loss(self, batch):
+        ...         return siftrec.sample_losses(self.run.model, batch).square().mean()
+        >>> log = siftrec.simulate(users=50, items=40, interactions=600)
+        >>> siftrec.fit(log, model="gmf", method=Squared, epochs=1).card.chosen.method
+        'squared'
+    """
     return cross_entropy(logits(model, batch), batch.labels)
 
 

@@ -36,7 +36,7 @@ class Method(Component, nn.Module):
     Of that phase, the method may then see nothing but the call to `begin`.
     """
     relative_cost: ClassVar[float] = 1
-    """A run's time, in plain runs. It orders a study's runs and estimates their time."""
+    """A run's time, in plain runs. A study starts its longest runs first."""
 
     def __init__(self, config: Any, run: Run) -> None:
         super().__init__()

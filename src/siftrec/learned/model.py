@@ -1,58 +1,55 @@
-"""The contract of a model: it scores items for users, and knows nothing of how it is trained."""
+"""The contract of a PyTorch model: it scores items for users, and does not know its method."""
 
 from collections.abc import Callable
-from math import ceil, inf
-from typing import Annotated, Any, ClassVar, Literal, Protocol, runtime_checkable
+from math import ceil
+from typing import Annotated, Any, ClassVar, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
-from scipy.sparse import csr_array
 from torch import Tensor, nn
 
-from siftrec.common.component import Component
+from siftrec.common.component import Spec
 from siftrec.common.options import Options, Search
-from siftrec.data.interactions import Interactions
+from siftrec.data.interactions import Floats, Interactions
 from siftrec.learned.batches import Batch
 from siftrec.learned.kernels.dense import matmul
-from siftrec.scoring.ranking import Ranker
+from siftrec.learned.scorer import Embeds, FoldsIn, Network, ScoreFunction
+from siftrec.models.estimator import Estimator, Fitted, Job
+from siftrec.scoring.scorers import Embeddings, Scorer
 
 Loss = Literal["pointwise", "pairwise"]
 LearningRate = Annotated[PositiveFloat, Search(1e-4, 2e-2, log=True)]
 Dim = Annotated[PositiveInt, Search(16, 128, log=True)]
 
 
-class Model(Component, nn.Module):
+class Model(Estimator, nn.Module):
     """Built from its config and the training rows. What it learns must be in `state_dict()`."""
 
     def __init__(self, config: Any, train: Interactions) -> None:
         super().__init__()
         self.config, self.history = config, train
 
-    def ranker(self) -> Ranker:
+    def ranker(self) -> ScoreFunction:
         """A scorer of all items. It is made anew after any change of weights, so it may cache."""
         raise NotImplementedError
 
-    @classmethod
-    def prepared(cls, train: Interactions) -> Interactions:
-        """The rows that the model is built from and saved with. By default, without reviews."""
-        return train.without_reviews()
+    def scorer(self) -> Scorer:
+        """The model as it is tested and served. One that is arrays alone needs no PyTorch."""
+        return Network(self)
+
+    def saved_rows(self) -> Interactions:
+        """The rows from which a saved network is built again."""
+        return self.history
 
     @classmethod
-    def obstacle(cls, config: Any, train: Interactions) -> str | None:
-        """Why the model cannot be trained on these rows, if it cannot."""
-        return None
+    def fit(cls, config: Any, job: Job) -> Fitted:
+        from siftrec.learned.training.loop import train  # The loop builds on these contracts.
 
-    @classmethod
-    def memory(cls, config: Any, train: Interactions) -> float:
-        """Roughly how many bytes training needs."""
-        return 0
+        return train(Spec(cls, config), job).fitted(job)
 
 
 class Solved(Model):
-    """A model computed in one go, without epochs."""
-
-    practical_items: ClassVar[float] = inf
-    """On a larger catalogue it is so slow that it runs only when asked for by name."""
+    """A PyTorch model that is computed in one go, without epochs."""
 
     def solve(self) -> None:
         raise NotImplementedError
@@ -83,12 +80,13 @@ class Learned(Model):
         patience: PositiveInt | None = None
         """Epochs without a better validation NDCG before stopping. By default 10 or more."""
 
+    has_epochs = True
     unit: ClassVar[Literal["rows", "users"]] = "rows"
     """What a batch is made of."""
     patient_steps: ClassVar[int] = 1500
     """The default patience lasts this many steps, where epochs are short."""
     epoch_cost: ClassVar[float] = 1
-    """An epoch's time, in GMF epochs. It orders a study's runs and weighs its progress bar."""
+    """An epoch's time, in GMF epochs. A study starts its longest runs first."""
     scores_per_row: ClassVar[int] = 200
     """How many scores take half as long to rank as one row takes to train on."""
 
@@ -113,7 +111,7 @@ class Learned(Model):
     def begin_epoch(self) -> None:
         """Drop whatever is cached for an epoch, since a resumed run would lack it."""
 
-    def ranker(self) -> Ranker:
+    def ranker(self) -> ScoreFunction:
         """By default, `forward` on every pair. Most models can do much better."""
         if isinstance(self, Embeds):
             user_vectors, item_vectors = self.embeddings()
@@ -127,7 +125,13 @@ class Learned(Model):
 
         return self.tiled(score)
 
-    def tiled(self, score: Callable[[Tensor, slice], Tensor]) -> Ranker:
+    def scorer(self) -> Scorer:
+        is_plain = type(self).ranker is Learned.ranker and not isinstance(self, FoldsIn)
+        if is_plain and isinstance(self, Embeds):
+            return Embeddings(*as_arrays(*self.embeddings()))
+        return Network(self)
+
+    def tiled(self, score: Callable[[Tensor, slice], Tensor]) -> ScoreFunction:
         """A ranker that calls `score` on few enough pairs for a network to stay in the cache."""
         n_items, pairs = self.history.n_items, 2**11 if self.device.type == "cpu" else 2**20
         spans = [slice(start, start + pairs) for start in range(0, n_items, pairs)]
@@ -162,24 +166,14 @@ class Learned(Model):
         )
 
     @classmethod
+    def seconds(cls, config: Any, train: Interactions) -> float:
+        return 6e-7 * cls.epoch_cost * len(train) * (config.epochs or config.planned_epochs)
+
+    @classmethod
     def width(cls, config: Any) -> int:
         """How many numbers are kept for a user or item."""
         return getattr(config, "dim", 0)
 
 
-@runtime_checkable
-class Embeds(Protocol):
-    """A model that ranks by the dot product of a user's vector and an item's."""
-
-    def embeddings(
-        self, users: Tensor | None = None, items: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """These users' vectors and these items'; by default, everyone's."""
-
-
-@runtime_checkable
-class FoldsIn(Protocol):
-    """A model that can score someone whom it was not trained on."""
-
-    def score_histories(self, histories: csr_array) -> Tensor:
-        """All items' scores, for each row of a visitors × items matrix of ones."""
+def as_arrays(*tensors: Tensor) -> list[Floats]:
+    return [tensor.float().contiguous().numpy(force=True) for tensor in tensors]

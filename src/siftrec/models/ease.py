@@ -8,19 +8,19 @@ Memory grows with the square of the number of items and time with its cube.
 from typing import Annotated
 
 import numpy as np
-import torch
 from pydantic import PositiveFloat
 from scipy.linalg import lapack
-from scipy.sparse import csr_array
-from torch import Tensor, nn
 
 from siftrec.common.compiled import compiled
 from siftrec.common.errors import SiftrecError
 from siftrec.common.options import Search
+from siftrec.common.threads import in_parallel
 from siftrec.data.interactions import Interactions
+from siftrec.models.itemknn import shared_pairs
 from siftrec.models.weighting import ItemToItem
+from siftrec.scoring.scorers import ItemMatrix
 
-BLOCK = 512
+BLOCK = 256
 
 
 class EASE(ItemToItem):
@@ -31,50 +31,58 @@ class EASE(ItemToItem):
         """The ridge penalty."""
 
     practical_items = 20_000
-    weights: Tensor
 
-    def __init__(self, config: Config, train: Interactions) -> None:
-        super().__init__(config, train)
-        self.register_buffer("weights", torch.empty(train.n_items, train.n_items))
-
-    def solve(self) -> None:
+    def solve(self) -> ItemMatrix:
         """Every stage works in place, in the one items × items array."""
-        clicks, square = self.evidence(), self.weights.numpy()
-        by_item = clicks.tocsc()
-        square.fill(0)
-        _add_lower_gram(square, *((m.indptr, m.indices, m.data) for m in (clicks, by_item)))
+        clicks, size = self.evidence(), self.rows.n_items
+        square = np.zeros((size, size), np.float32)
+        matrices = [(m.indptr, m.indices, m.data) for m in (clicks, clicks.tocsc())]
+        blocks = [slice(start, min(start + BLOCK, size)) for start in range(0, size, BLOCK)][::-1]
+
+        def add_gram(block: slice) -> None:
+            _add_lower_gram(square, block.start, block.stop, *matrices)
+
+        def mirror(block: slice) -> None:
+            for start in range(0, block.start, BLOCK):
+                square[start : start + BLOCK, block] = square[block, start : start + BLOCK].T
+            square[block, block] += np.tril(square[block, block], -1).T
+
+        in_parallel(add_gram, blocks, self.threads)
         square[np.diag_indices_from(square)] += self.config.l2
         # LAPACK takes the transposed view as it is, and leaves the inverse in our lower triangle.
         factor, failed = lapack.spotrf(square.T, overwrite_a=True)
         if failed:
             raise SiftrecError(f"EASE cannot be solved with l2={self.config.l2}. Raise ease.l2.")
         lapack.spotri(factor, overwrite_c=True)
-        for block in (slice(start, start + BLOCK) for start in range(0, len(square), BLOCK)):
-            square[: block.start, block] = square[block, : block.start].T
-            square[block, block] += np.tril(square[block, block], -1).T
-        square /= -square.diagonal()
-        np.fill_diagonal(square, 0)
-
-    def score_histories(self, histories: csr_array) -> Tensor:
-        items, offsets = (torch.from_numpy(a).long() for a in (histories.indices, histories.indptr))
-        return nn.functional.embedding_bag(
-            items,
-            self.weights,
-            offsets[:-1],
-            mode="sum",
-            per_sample_weights=torch.from_numpy(histories.data).float(),
+        in_parallel(mirror, blocks, self.threads)
+        scales = -square.diagonal()
+        in_parallel(
+            lambda rows: np.divide(square[rows], scales, square[rows]), blocks, self.threads
         )
+        np.fill_diagonal(square, 0)
+        return ItemMatrix(self.weighting, square)
+
+    @classmethod
+    def seconds(cls, config: Config, train: Interactions) -> float:
+        return 9e-12 * train.n_items**3 + 2e-8 * train.n_items**2 + 3e-9 * shared_pairs(train)
+
+    @classmethod
+    def seconds_per_user(cls, config: Config, train: Interactions) -> float:
+        history = len(train) / train.n_users
+        return super().seconds_per_user(config, train) + 1e-10 * history * train.n_items
 
     @classmethod
     def memory(cls, config: Config, train: Interactions) -> float:
-        return 4 * train.n_items * (train.n_items + 4 * BLOCK)
+        return 4 * train.n_items * (train.n_items + 8 * BLOCK)
 
 
 @compiled
-def _add_lower_gram(square: np.ndarray, by_user: tuple, by_item: tuple) -> None:
-    """The half of XᵀX that LAPACK reads. Each user's items are sorted."""
+def _add_lower_gram(
+    square: np.ndarray, first: int, last: int, by_user: tuple, by_item: tuple
+) -> None:
+    """These rows of the half of XᵀX that LAPACK reads. Each user's items are sorted."""
     (offsets, items, weights), (starts, users, own_weights) = by_user, by_item
-    for item in range(len(square)):
+    for item in range(first, last):
         for own in range(starts[item], starts[item + 1]):
             user, weight = users[own], own_weights[own]
             for other in range(np.uint64(offsets[user]), np.uint64(offsets[user + 1])):

@@ -7,21 +7,18 @@ nearest `neighbours` only. With `activity` 1 and no shrink, it is close to the r
 (Paudel et al., TiiS 2016).
 """
 
-from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
-import torch
 from pydantic import NonNegativeFloat, PositiveInt
-from scipy.sparse import csr_array
-from torch import Tensor
 
 from siftrec.common.compiled import compiled
 from siftrec.common.options import Search
-from siftrec.data.interactions import Indices, Interactions
-from siftrec.models.weighting import ItemToItem, later_rows
-
-PAIRS_AT_ONCE = 2**19
+from siftrec.common.threads import even_spans, in_parallel
+from siftrec.data.interactions import Floats, Indices, Interactions
+from siftrec.models.weighting import ItemToItem
+from siftrec.scoring.scorers import Neighbours
+from siftrec.scoring.weighting import later_rows
 
 
 class ItemKNN(ItemToItem):
@@ -39,110 +36,109 @@ class ItemKNN(ItemToItem):
         proximity: NonNegativeFloat = 0
         """Items n places apart in a history count as n + 1 to the power of minus this."""
 
-    nearest: Tensor
-    similarities: Tensor
-
-    def __init__(self, config: Config, train: Interactions) -> None:
-        super().__init__(config, train)
-        shape = train.n_items, min(config.neighbours, train.n_items)
-        self.register_buffer("nearest", torch.zeros(shape, dtype=torch.int32))
-        self.register_buffer("similarities", torch.zeros(shape))
-
-    def solve(self) -> None:
-        rows, config, clicks = self.history, self.config, self.evidence()
-        by_item = csr_array((np.arange(len(rows)), rows.items, rows.offsets), clicks.shape).tocsc()
-        sizes = np.maximum(clicks.sum(0), np.float32(1e-6))
-        norms, of_neighbours = np.sqrt(sizes), sizes**config.rarity
-        votes = clicks.data * rows.user_counts[rows.users] ** -float(config.activity)
-        votes = (votes * (clicks.data.sum(dtype=float) / votes.sum())).astype(np.float32)
+    def solve(self) -> Neighbours:
+        rows, config, weights = self.rows, self.config, self.evidence().data
+        by_item = rows.matrix_of(np.arange(len(rows))).tocsc()
+        sizes = np.maximum(np.bincount(rows.items, weights, rows.n_items), 1e-6).astype(np.float32)
+        votes = weights * (np.maximum(rows.user_counts, 1) ** -float(config.activity))[rows.users]
+        votes = (votes * (weights.sum(dtype=float) / votes.sum())).astype(np.float32)
         places = later_rows(rows) if config.proximity else np.zeros(len(rows), np.int64)
         nearness = np.arange(1, places.max() + 2, dtype=np.float32) ** -config.proximity
-        columns = rows.users, rows.items, rows.offsets, places, votes, clicks.data
-        # Blocks of items whose products hold a bounded number of pairs, however popular they are.
-        pairs = most_neighbours(rows)
-        cuts = np.flatnonzero(np.diff(pairs.cumsum() // PAIRS_AT_ONCE, prepend=-1, append=np.inf))
-        for start, stop in pairwise(cuts):
-            starts, bounds = by_item.indptr[start : stop + 1], pairs[start:stop]
-            arrays = _shared(starts, by_item.data, columns, nearness, rows.n_items, bounds)
-            shared = csr_array(arrays, (stop - start, rows.n_items))
-            items = np.repeat(np.arange(start, stop), np.diff(shared.indptr))
-            shared.data /= norms[items] * of_neighbours[shared.indices] + config.shrink
-            shared.data[items == shared.indices] = 0
-            kept = self.nearest[start:stop].numpy(), self.similarities[start:stop].numpy()
-            _keep_largest(shared, *kept)
+        columns = rows.users, rows.items, rows.offsets, places, votes, weights
+        divisors = np.sqrt(sizes), sizes**config.rarity, np.float32(config.shrink)
+        shape = rows.n_items, min(config.neighbours, rows.n_items)
+        nearest, similarities = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        pairs = _reach(rows)
 
-    def score_histories(self, histories: csr_array) -> Tensor:
-        scores, entries = np.zeros(histories.shape, np.float32), histories.tocoo()
-        neighbours = self.nearest.numpy(), self.similarities.numpy()
-        _vote(scores, *entries.coords, entries.data, *neighbours)
-        return torch.from_numpy(scores)
+        def find(span: slice) -> None:
+            entries = by_item.indptr, by_item.data, pairs
+            found = nearest, similarities
+            _find_nearest(span.start, span.stop, entries, columns, nearness, divisors, found)
+
+        in_parallel(find, even_spans(pairs, self.threads), self.threads)
+        return Neighbours(self.weighting, nearest, similarities)
 
     @classmethod
     def memory(cls, config: Config, train: Interactions) -> float:
         return 16 * train.n_items * min(config.neighbours, train.n_items)
 
+    @classmethod
+    def seconds(cls, config: Config, train: Interactions) -> float:
+        candidates = float(np.minimum(_reach(train), train.n_items).sum())
+        per_row_and_item = 1e-6 * len(train) + 1e-5 * train.n_items
+        return per_row_and_item + 3e-9 * shared_pairs(train) + 2e-8 * candidates
 
-def most_neighbours(rows: Interactions) -> Indices:
-    """For each item, a bound on the number of items that share a user with it."""
-    reach = np.bincount(rows.items, rows.user_counts[rows.users], rows.n_items)
-    return np.minimum(reach, rows.n_items).astype(np.int64)
+    @classmethod
+    def seconds_per_user(cls, config: Config, train: Interactions) -> float:
+        votes = config.neighbours * len(train) / train.n_users
+        return super().seconds_per_user(config, train) + 1.5e-9 * votes
+
+
+def shared_pairs(rows: Interactions) -> float:
+    """The number of terms in XᵀX."""
+    return float((rows.user_counts.astype(float) ** 2).sum())
+
+
+def _reach(rows: Interactions) -> np.ndarray:
+    """For each item, the number of terms in its row of XᵀX."""
+    return np.bincount(rows.items, rows.user_counts[rows.users], rows.n_items)
 
 
 @compiled
-def _shared(
-    starts: Indices,
-    by_item: Indices,
+def _find_nearest(
+    first: int,
+    last: int,
+    by_item: tuple,
     columns: tuple,
-    nearness: np.ndarray,
-    n_items: int,
-    bounds: Indices,
-) -> tuple[np.ndarray, np.ndarray, Indices]:
-    """Some rows of XᵀX in CSR form, with each term weighed by how near its two rows are."""
-    users, items, offsets, places, votes, weights = columns
-    values, found = np.empty(bounds.sum(), np.float32), np.empty(bounds.sum() + 1, np.int32)
-    ends, count = np.zeros(len(starts), np.int64), 0
+    nearness: Floats,
+    divisors: tuple,
+    found: tuple,
+) -> None:
+    """Sum each item's row of XᵀX, with each term weighed by how near its two rows are in time."""
+    (starts, rows, reach), (users, items, offsets, places, votes, weights) = by_item, columns
+    (norms, sizes, shrink), (nearest, similarities) = divisors, found
+    n_items, most = nearest.shape
     totals, is_new = np.zeros(n_items, np.float32), np.ones(n_items, np.bool_)
-    for item in range(len(starts) - 1):
+    linked, keys = np.empty(n_items + 1, np.uint32), np.empty(n_items, np.int64)
+    bits = totals.view(np.int32)
+    for item in range(first, last):
         # An item with many pairs finds its neighbours sooner by looking at every total.
-        is_sparse = bounds[item] < n_items
-        for row in by_item[starts[item] : starts[item + 1]]:
+        is_sparse, count = reach[item] < n_items, 0
+        for row in rows[starts[item] : starts[item + 1]]:
             vote, place, user = votes[row], places[row], users[row]
             for other in range(np.uint64(offsets[user]), np.uint64(offsets[user + 1])):
                 neighbour, gap = np.uint64(items[other]), np.uint64(abs(place - places[other]))
                 totals[neighbour] += vote * weights[other] * nearness[gap]
                 if is_sparse:
-                    found[count] = neighbour
+                    linked[np.uint64(count)] = neighbour
                     count += is_new[neighbour]
                     is_new[neighbour] = False
         for column in range(0 if is_sparse else n_items):
-            found[count] = column
+            linked[np.uint64(count)] = column
             count += totals[column] > 0
-        for entry in range(ends[item], count):
-            values[entry] = totals[found[entry]]
-            totals[found[entry]], is_new[found[entry]] = 0, True
-        ends[item + 1] = count
-    return values[:count], found[:count], ends
-
-
-def _keep_largest(matrix: csr_array, columns: np.ndarray, values: np.ndarray) -> None:
-    # A positive float's bits sort as it does; the low half breaks ties for the lower column.
-    keys = -(matrix.data.view(np.int32).astype(np.int64) << 32) + matrix.indices
-    for row, (start, stop) in enumerate(pairwise(matrix.indptr)):
-        if kept := min(stop - start, columns.shape[1]):
-            best = start + keys[start:stop].argpartition(kept - 1)[:kept]
-            columns[row, :kept], values[row, :kept] = matrix.indices[best], matrix.data[best]
+        totals[item] = 0
+        for entry, neighbour in enumerate(linked[:count]):
+            totals[neighbour] /= norms[item] * sizes[neighbour] + shrink
+            # A positive float's bits sort as it does. The low half breaks ties for the lower item.
+            keys[entry] = neighbour - (np.int64(bits[neighbour]) << 32)
+        _lowest_first(keys, count, most)
+        for entry in range(min(count, most)):
+            nearest[item, entry] = neighbour = np.uint64(keys[entry] & 0xFFFFFFFF)
+            similarities[item, entry] = totals[neighbour]
+        for neighbour in linked[:count]:
+            totals[neighbour], is_new[neighbour] = 0, True
 
 
 @compiled
-def _vote(
-    scores: np.ndarray,
-    owners: np.ndarray,
-    items: np.ndarray,
-    weights: np.ndarray,
-    nearest: np.ndarray,
-    similarities: np.ndarray,
-) -> None:
-    for entry, item in enumerate(items):
-        owner, weight = owners[entry], weights[entry]
-        for place in range(nearest.shape[1]):
-            scores[owner, np.uint32(nearest[item, place])] += weight * similarities[item, place]
+def _lowest_first(keys: Indices, count: int, wanted: int) -> None:
+    """Quickselect among the first `count` distinct keys, with no branch to mispredict."""
+    low, high = 0, count
+    while low < wanted < high:
+        middle = (low + high) // 2
+        pivot, keys[middle], end = keys[middle], keys[high - 1], np.uint64(low)
+        for place in range(np.uint64(low), np.uint64(high - 1)):
+            key = keys[place]
+            keys[place], keys[end] = keys[end], key
+            end += np.uint64(key < pivot)
+        keys[high - 1], keys[end] = keys[end], pivot
+        low, high = (np.int64(end) + 1, high) if end < wanted else (low, np.int64(end))

@@ -1,17 +1,14 @@
 """How long to train, and where."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from siftrec.common.options import Flag, Options, Several
+from siftrec.common.options import Flag, Options
 
-Cutoffs = Annotated[
-    Several[Annotated[int, Field(ge=1, le=10_000)]],
-    Field(min_length=1),
-    Flag("-k", metavar="K,..."),
-]
+Progress = Callable[[float], None]
+"""Told the estimated share of a run that is done."""
 
 Device = Annotated[
     Literal["auto", "cpu", "cuda"],

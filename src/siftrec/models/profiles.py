@@ -8,7 +8,7 @@ are the words of any text, and the aspects and opinions of any mentions.
 import re
 from collections.abc import Iterator
 from itertools import repeat
-from typing import Annotated
+from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,9 +18,10 @@ from scipy.sparse import csr_array
 from siftrec.common.options import Search
 from siftrec.data.interactions import Interactions
 from siftrec.data.mentions import Mention
-from siftrec.learned.aspects import NEEDS_REVIEWS
-from siftrec.models.svd import Factored, main_directions
+from siftrec.models.estimator import NEEDS_REVIEWS
+from siftrec.models.svd import SVD, factorising_seconds, main_directions, sparse_product
 from siftrec.models.weighting import ItemToItem
+from siftrec.scoring.scorers import LowRank
 
 MOST_TERMS = 20_000
 WORD = re.compile(r"\w\w+")
@@ -28,7 +29,7 @@ WORD = re.compile(r"\w\w+")
 _counted: WeakKeyDictionary[Interactions, csr_array] = WeakKeyDictionary()
 
 
-class Profiles(Factored):
+class Profiles(ItemToItem):
     """Items whose reviews are like those of the user's items. Weak alone; useful in a blend."""
 
     class Config(ItemToItem.Config):
@@ -36,6 +37,8 @@ class Profiles(Factored):
         """The size of a profile."""
         popularity: Annotated[NonNegativeFloat, Search(0, 0.5)] = 0.1
         """How much popular items are favoured."""
+
+    needs_shared_items = False
 
     @classmethod
     def prepared(cls, train: Interactions) -> Interactions:
@@ -49,13 +52,31 @@ class Profiles(Factored):
             return "no two items' reviews have a term in common"
         return super().obstacle(config, train)
 
-    def solve(self) -> None:
+    def solve(self) -> LowRank:
         from sklearn.feature_extraction.text import TfidfTransformer
         from sklearn.preprocessing import normalize
 
-        terms = TfidfTransformer(sublinear_tf=True).fit_transform(term_counts(self.history))
-        profiles = normalize(terms @ main_directions(terms, self.config.dim).T)
-        self.keep(profiles, profiles.T * self.evidence().sum(0) ** self.config.popularity)
+        terms = csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(term_counts(self.rows)))
+        directions = main_directions(terms, self.config.dim, self.threads)
+        profiles = normalize(sparse_product(terms, directions, self.threads))
+        favour = self.evidence().sum(0) ** self.config.popularity
+        return LowRank(self.weighting, profiles, np.ascontiguousarray(profiles.T) * favour)
+
+    @classmethod
+    def memory(cls, config: Any, train: Interactions) -> float:
+        return SVD.memory(config, train)
+
+    @classmethod
+    def seconds(cls, config: Config, train: Interactions) -> float:
+        terms = term_counts(train)
+        return factorising_seconds(terms.nnz, sum(terms.shape), config.dim)
+
+    @staticmethod
+    def reading_seconds(train: Interactions) -> float:
+        """Counting the terms of the reviews, which is done once for any options."""
+        letters = 0 if train.texts is None else sum(map(len, train.texts))
+        mentions = 0 if train.mentions is None else sum(map(len, train.mentions))
+        return 3e-6 * len(train) + 1e-7 * letters + 1.5e-6 * mentions
 
 
 def term_counts(rows: Interactions) -> csr_array:

@@ -25,8 +25,8 @@ class Recent(Popularity):
         return super().obstacle(config, train)
 
     def row_weights(self) -> np.ndarray:
-        return super().row_weights() * by_age(self.history, self.config.half_life)
+        return super().row_weights() * by_age(self.rows, self.config.half_life)
 
     def visit_weights(self, visits: Visits) -> np.ndarray:
         times = np.full(len(visits.items), np.nan) if visits.times is None else visits.times
-        return super().visit_weights(visits) * by_age(self.history, self.config.half_life, times)
+        return super().visit_weights(visits) * by_age(self.rows, self.config.half_life, times)

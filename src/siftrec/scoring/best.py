@@ -1,38 +1,17 @@
-"""The k best unseen items in each row of scores. Of two equal scores, the lower item wins."""
+"""The compiled top k of many rows of scores. Of two equal scores, the lower item wins."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import LANES, Floats, above, count_bits, larger, load, store
-from siftrec.data.interactions import Indices, Interactions
+from siftrec.common.lanes import LANES, above, count_bits, larger, load, store
+from siftrec.data.interactions import Floats, Indices
 
 PREVIEW = 400  # times k: the scores from which a first floor is found
-LONG_LIST = 1000  # The compiled sort takes k² steps, and from about here loses to PyTorch's.
-
-
-def fill_best(
-    items: Indices, values: Floats, scores: Tensor, users: Indices, seen: Interactions
-) -> None:
-    """`items` and `values` are users × k, and start as −1 and −∞."""
-    if scores.is_cpu and items.shape[1] < LONG_LIST:
-        _by_floor(scores.contiguous().numpy(), users, seen.offsets, seen.items, items, values)
-        return
-    scores = (scores + 0.0).nan_to_num_(-torch.inf, torch.inf, -torch.inf)  # + 0.0 makes −0.0 zero.
-    scores[tuple(torch.as_tensor(axis) for axis in seen.matrix[users].nonzero())] = -torch.inf
-    # `topk` breaks ties as it likes, so pack each score and item into one integer that has none.
-    bits = scores.view(torch.int32)
-    keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).long() << 32
-    best = (keys - torch.arange(seen.n_items, device=scores.device)).topk(items.shape[1]).indices
-    values[:] = scores.gather(1, best).cpu().numpy()
-    items[:] = np.where(values > -np.inf, best.cpu().numpy(), -1)
 
 
 @compiled
-def _by_floor(
+def fill_best(
     scores: Floats,
-    users: Indices,
     seen_offsets: Indices,
     seen_items: Indices,
     best_items: Indices,
@@ -48,10 +27,10 @@ def _by_floor(
     preview, maxima = np.empty((1, n_previewed), np.float32), np.empty((1, groups), np.float32)
     items, values = np.empty(groups + LANES, np.int64), np.empty((1, groups + LANES), np.float32)
     ties, seen_by = np.empty(len(items), np.int64), np.full(n_items, -1, np.int32)
-    for row, user in enumerate(users):
+    for row in range(len(scores)):
         for place in range(n_previewed):
             preview[0, place] = scores[row, place]
-        for place in range(seen_offsets[user], seen_offsets[user + 1]):
+        for place in range(seen_offsets[row], seen_offsets[row + 1]):
             seen_by[seen_items[place]] = row
             if seen_items[place] < n_previewed:
                 preview[0, seen_items[place]] = -np.inf

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import pandas as pd
 from pydantic import BaseModel
 
 
-class Candidate(BaseModel):
+class Candidate(BaseModel, defer_build=True):
     model: str
     method: str | None
     """None for a model without epochs."""
@@ -21,7 +20,7 @@ class Candidate(BaseModel):
         )
 
 
-class Card(BaseModel):
+class Card(BaseModel, defer_build=True):
     """Part of the file format. A field added later needs a default, so that old files open."""
 
     siftrec: str
@@ -49,10 +48,11 @@ class Card(BaseModel):
     trials: list[dict[str, Any]] = []
     """Each `candidate` of `auto`: its `ndcg` and `graded` score on so many `users`, and `cost`."""
 
+    baseline: dict[str, Any] | None = None
+    """The `model` and `options` of the best baseline in the search of `auto`."""
+    is_refit: bool = False
+    """Whether the tested model had learned from the validation rows too."""
+
     @property
     def chosen(self) -> Candidate:
         return self.candidates[0]
-
-
-def beside_popularity(name: str, own: dict[str, float], popular: dict[str, float]) -> pd.DataFrame:
-    return pd.DataFrame({name: own, "popularity": popular}).rename_axis("metric")

@@ -1,23 +1,25 @@
-"""Each user's best unseen items, found a cache-sized block of users at a time."""
+"""From a scorer to lists: the top k, a block of users at a time, and the fallback to popularity."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from siftrec.common.errors import SiftrecError
-from siftrec.common.lanes import Floats
-from siftrec.data.interactions import Indices, Interactions, Mask
-from siftrec.scoring.best import fill_best
+from siftrec.common.allocator import keep_freed_blocks
+from siftrec.common.threads import in_parallel
+from siftrec.data.interactions import Floats, Indices, Interactions, Mask
+from siftrec.scoring.query import Query
+from siftrec.scoring.scorers import Popular, Scorer
 
-Ranker = Callable[[Tensor], Tensor]
-"""From user numbers, on the CPU, to their scores for every item. −∞ rules an item out."""
-
-CPU_BLOCK = 2**21
-GPU_BLOCK = 2**26
+BLOCK = 2**21
+"""The scores in a block, so that it stays in the cache."""
+LARGEST_BLOCK = 2**25
 FEWEST_USERS = 32  # A matrix product with fewer rows than this waits on memory.
+LONG_LIST = 1000  # The compiled sort takes k² steps, and from about here loses to NumPy's.
+TIE_BREAKER = 1e-30  # It is far below any real score, so it changes only the order of zeros.
+
+ScoreObserver = Callable[[Query, Floats], None]
 
 
 class Lists(NamedTuple):
@@ -25,49 +27,123 @@ class Lists(NamedTuple):
 
     items: Indices
     scores: Floats
+    is_popular: Mask
+    """Whether popularity filled the place, and not the model."""
 
     @classmethod
-    def empty(cls, n_users: int, k: int) -> "Lists":
-        return cls(np.full((n_users, k), -1), np.full((n_users, k), -np.inf, np.float32))
+    def empty(cls, n_users: int, k: int) -> Self:
+        shape = n_users, k
+        return cls(np.full(shape, -1), np.full(shape, -np.inf, np.float32), np.zeros(shape, bool))
 
 
-@torch.no_grad()
-def top_k(ranker: Ranker, users: Indices, seen: Interactions, k: int) -> Lists:
-    """The `k` best items outside `seen`. Of two equal scores, the lower item number wins."""
-    lists = Lists.empty(len(users), min(k, seen.n_items))
-    start, budget = 0, CPU_BLOCK
-    while start < len(users):
-        block = slice(start, start + max(FEWEST_USERS, budget // seen.n_items))
-        scores = ranker(torch.from_numpy(users[block])).float()
-        if scores.shape != (wanted := (len(users[block]), seen.n_items)):
-            raise SiftrecError(
-                f"The model's ranker gave scores of shape {tuple(scores.shape)}. "
-                f"It must give users × items: here {wanted}."
-            )
-        fill_best(lists.items[block], lists.scores[block], scores, users[block], seen)
-        budget = CPU_BLOCK if scores.is_cpu else GPU_BLOCK
-        start = block.stop
+@dataclass(frozen=True, eq=False)
+class Fallback:
+    """Popular items, for users of whom the model knows nothing, and where its list runs out."""
+
+    popular: Popular
+    is_telling: Mask
+    """For each item, whether having it tells the model anything about a user."""
+    is_known: Mask
+    """For each user, whether they have such an item. The last entry stands for visitors."""
+
+    @classmethod
+    def of(
+        cls, rows: Interactions, needs_shared_items: bool = False, popular: Popular | None = None
+    ) -> Self:
+        """A model that `needs_shared_items` learns nothing from an item that no one else has."""
+        is_telling = rows.item_counts > int(needs_shared_items)
+        is_known = np.bincount(rows.users, is_telling[rows.items], rows.n_users + 1) > 0
+        return cls(popular or Popular(rows.popularity.astype(np.float32)), is_telling, is_known)
+
+    def knows(self, query: Query) -> Mask:
+        if query.is_history:
+            return self.is_telling[query.history.items].any(keepdims=True)
+        return self.is_known.take(query.users, mode="clip")
+
+    def order_zeros(self, lists: Lists, scores: Floats, query: Query) -> None:
+        """Order the items that nothing links to the user by their popularity."""
+        np.equal(lists.scores, 0, out=lists.is_popular)
+        if len(tied := np.flatnonzero(lists.is_popular.any(1))):
+            counts = self.popular.counts
+            raised = scores[tied] + TIE_BREAKER * (counts / (counts.max() or 1))
+            lists.items[tied] = top_k(raised, query.take(tied), lists.items.shape[1]).items
+            # Below the model's own items the score stays 0, which keeps a list in order.
+            is_counted = lists.is_popular & lists.is_popular[:, :1]
+            lists.scores[is_counted] = counts[lists.items[is_counted]]
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    scorer: Scorer
+    rows: Interactions
+    """The training rows, which are the histories of known users."""
+    fallback: Fallback | None = None
+
+    def lists(
+        self, query: Query, k: int, threads: int = 1, observer: ScoreObserver | None = None
+    ) -> Lists:
+        """The `k` best items. Of two equal scores, the lower item number wins."""
+        k, fallback = min(k, self.rows.n_items), self.fallback
+        lists = Lists.empty(len(query.users), k)
+        is_known = fallback.knows(query) if fallback else np.ones(len(query.users), bool)
+
+        def fill(places: Indices) -> None:
+            block = query.take(places)
+            scorer = fallback.popular if fallback and not is_known[places[0]] else self.scorer
+            found = top_k(scores := scorer.scores(block), block, k)
+            if observer:
+                observer(block, scores)
+            if fallback and scorer is self.scorer:
+                fallback.order_zeros(found, scores, block)
+            for whole, part in zip(lists, found, strict=True):
+                whole[places] = part
+
+        known = np.flatnonzero(is_known)
+        if not observer and (best := self.scorer.best_on_device(query.take(known), k)):
+            lists.items[known], lists.scores[known] = best
+            known = known[:0]
+        groups = known, np.flatnonzero(~is_known)
+        in_blocks(fill, groups, self.scorer, self.rows.n_items, threads)
+        lists.is_popular[~is_known] = True
+        return lists
+
+
+def in_blocks(
+    work: Callable[[Indices], None],
+    groups: tuple[Indices, ...],
+    scorer: Scorer,
+    n_items: int,
+    threads: int,
+) -> None:
+    """Do the work on blocks of each group of users, so that no users × items array is made."""
+    wanted = max(BLOCK // n_items, min(2 * scorer.rank, LARGEST_BLOCK // n_items))
+    blocks = []
+    for group in filter(len, groups):
+        count = -(-len(group) // max(wanted, FEWEST_USERS))
+        if len(group) >= threads * FEWEST_USERS:
+            count += -count % threads
+        blocks += np.array_split(group, count) if count > 1 else [group]
+    if sum(map(len, blocks)) == 1:  # For one user, limiting BLAS would take longer than the work.
+        work(blocks[0])
+    else:
+        keep_freed_blocks()
+        in_parallel(np.errstate(over="ignore", invalid="ignore")(work), blocks, threads)
+
+
+def top_k(scores: Floats, query: Query, k: int) -> Lists:
+    """The best of these scores that the query allows. NaN and −∞ rule an item out."""
+    lists, masked = Lists.empty(len(scores), k), query.masked
+    if query.barred is not None:
+        scores = np.where(query.barred, np.float32(-np.inf), scores)
+    if len(scores) > 1 and k < LONG_LIST:
+        from siftrec.scoring.best import fill_best
+
+        fill_best(scores, masked.offsets, masked.items, lists.items, lists.scores)
+        return lists
+    scores = np.fmax(scores, -np.inf)
+    scores[masked.users, masked.items] = -np.inf
+    for row, items, values in zip(scores, lists.items, lists.scores, strict=True):
+        best = np.flatnonzero(row >= max(np.partition(row, -k)[-k], np.finfo(np.float32).min))
+        best = best[np.argsort(-row[best], kind="stable")[:k]]
+        items[: len(best)], values[: len(best)] = best, row[best]
     return lists
-
-
-def has_history(users: Indices, train: Interactions) -> Mask:
-    return (users < train.n_users) & (train.user_counts.take(users, mode="clip") > 0)
-
-
-def top_k_or_popular(
-    ranker: Ranker, users: Indices, seen: Interactions, k: int, train: Interactions
-) -> Lists:
-    """As `top_k`, but a user with no row in `train` gets its most popular items."""
-    lists = Lists.empty(len(users), min(k, seen.n_items))
-    known = has_history(users, train)
-    for group, source in ((known, ranker), (~known, by_popularity(train))):
-        lists.items[group], lists.scores[group] = top_k(source, users[group], seen, k)
-    return lists
-
-
-def by_popularity(train: Interactions) -> Ranker:
-    return same_for_all(torch.from_numpy(train.popularity).float())
-
-
-def same_for_all(scores: Tensor) -> Ranker:
-    return lambda users: scores.expand(len(users), -1)

@@ -1,133 +1,190 @@
-"""A fitted model as its user meets it: ids in, tables out."""
+"""A fitted model as its user meets it in Python: ids in, data frames out."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from html import escape
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import pandas as pd
 
-from siftrec.common.errors import SiftrecError, unknown
-from siftrec.data.interactions import Indices, Interactions
-from siftrec.data.roles import ITEM, USER
-from siftrec.fitting.auto.blend import Blend
-from siftrec.learned.explain.asking import explain
-from siftrec.learned.explain.explanation import Explanation
-from siftrec.learned.explain.quality import Quality, explanation_quality
-from siftrec.learned.model import Embeds
-from siftrec.learned.training.isolation import on_one_thread
-from siftrec.scoring.card import beside_popularity
-from siftrec.scoring.ids import given_ids
-from siftrec.scoring.ranking import Lists, Ranker
+from siftrec.common.errors import unknown
+from siftrec.data.output import Columns, as_frame
+from siftrec.scoring.abilities import unable
 from siftrec.scoring.saved import Saved
-from siftrec.serving.abilities import unable
-from siftrec.serving.lister import Lister, threaded_top_k
-from siftrec.serving.similarity import item_ranker
-from siftrec.serving.suspects import suspects
+from siftrec.serving.lister import Lister
+from siftrec.serving.model_file import open_model, save_model
 
-LIST_COLUMNS = ["user", "rank", "item", "score", "source"]
-SIMILAR_COLUMNS = ["item", "rank", "similar", "score"]
-ROWS_AT_ONCE = 50_000
+if TYPE_CHECKING:
+    from siftrec.learned.explain.explanation import Explanation
+    from siftrec.learned.explain.quality import Quality
+
+
+def load_model(
+    path: str | PathLike, model: type | None = None, *, jobs: int | None = None
+) -> "Recommender":
+    """Open a saved model.
+
+    Args:
+        path: A file from `siftrec fit` or `Recommender.save`, of this or any earlier release.
+        model: Its class, if that is your own and has no entry point.
+        jobs: The threads that rank many users. By default, one for each core.
+
+    Example:
+        >>> fitted.save("shop.siftrec")
+        >>> siftrec.load_model("shop.siftrec").card.model
+        'als'
+    """
+    return Recommender(open_model(Path(path).expanduser(), model), jobs)
 
 
 class Recommender:
     """What `fit` and `load_model` return.
 
-    Users or items may be given as one id, several, a `Path` to a file, or a data frame.
+    Users or items may be given as one id, several, a `Path` to a file, or a data frame. In the
+    examples, `fitted` is the result of `siftrec.fit(log, model="als")`.
     """
 
-    def __init__(self, saved: Saved) -> None:
-        self._saved, self._rows = saved, saved.model.history
-        self.card, self.model = saved.card, saved.model
-        self.users, self.items = saved.users, saved.items
-        self._lister = Lister(saved)
+    def __init__(self, saved: Saved, jobs: int | None = None) -> None:
+        self._saved, self._lister = saved, Lister(saved, jobs)
+        self.card, self.users, self.items = saved.card, saved.users, saved.items
 
     def recommend(
         self, users: Any = None, k: int = 10, *, history: Any = None, allowed: Any = None
     ) -> pd.DataFrame:
-        """The best `k` unseen items, among any `allowed`, for these users or for everyone.
+        """The best unseen items for these users, as `user`, `rank`, `item`, `score` and `source`.
 
-        With `history`, the list is for one visitor who has those items, or for one user who has
-        gained them. `source` is `model`, `history`, or `popularity` where nothing is known.
+        Args:
+            users: Whom to serve. By default everyone, or with `history` a new visitor.
+            k: The length of a list.
+            history: One user's items, oldest first, or their events as a table like the log.
+            allowed: The only items to offer.
+
+        Example:
+            >>> fitted.recommend(history=["i3", "i7"], k=2)["source"].tolist()
+            ['history', 'history']
         """
-        tables = self.stream(users, k, history=history, allowed=allowed)
-        return pd.concat(tables, ignore_index=True)
+        return _joined(self._lister.recommend(users, k, history, allowed))
 
     def stream(
         self, users: Any = None, k: int = 10, *, history: Any = None, allowed: Any = None
     ) -> Iterator[pd.DataFrame]:
-        """The rows of `recommend`, a bounded number at a time."""
-        ids = None if users is None else self.users.as_column(given_ids(users, USER))
-        offered = self._allowed(allowed)
-        if history is not None:
-            yield self._for_visitor(ids, given_ids(history, ITEM), _checked(k), offered)
-            return
-        if ids is None:
-            ids, numbers = self.users.ids, np.arange(len(self.users))
-        else:
-            numbers = self.users.numbers(ids.tolist())
-            if (numbers == len(self.users)).any():
-                self.users.known(ids.tolist(), "user", "Gave popular items to")
-        for block in self._blocks(len(ids), k):
-            lists, is_popular = self._lister.for_users(numbers[block], k, offered)
-            sources = np.where(is_popular, "popularity", "model")
-            yield self._table(LIST_COLUMNS, ids[block], lists, sources)
+        """The rows of `recommend`, with the same arguments, a bounded number at a time.
+
+        Example:
+            >>> sum(len(part) for part in fitted.stream(["u1", "u2"], k=3))
+            6
+        """
+        return map(as_frame, self._lister.recommend(users, k, history, allowed))
 
     def similar(self, items: Any = None, k: int = 10, *, allowed: Any = None) -> pd.DataFrame:
-        """The `k` items, among any `allowed`, most like each of these items or of all."""
-        return pd.concat(self.stream_similar(items, k, allowed=allowed), ignore_index=True)
+        """The items most like these items, as `item`, `rank`, `similar` and `score`.
+
+        Args:
+            items: Whose neighbours to list. By default, every item's.
+            k: The length of a list.
+            allowed: The only items to offer.
+
+        Example:
+            >>> fitted.similar("i3", k=2)["rank"].tolist()
+            [1, 2]
+        """
+        return _joined(self._lister.similar(items, k, allowed))
 
     def stream_similar(
         self, items: Any = None, k: int = 10, *, allowed: Any = None
     ) -> Iterator[pd.DataFrame]:
-        """The rows of `similar`, a bounded number at a time."""
-        ranker = self._saved.offering(self._item_ranker, self._allowed(allowed))
-        every = np.arange(len(self.items))
-        itself = Interactions(every, every, len(every), len(every))
-        numbers = every if items is None else self._some_items(items, "item")
-        for block in self._blocks(len(numbers), k):
-            lists = threaded_top_k(ranker, numbers[block], itself, k)
-            yield self._table(SIMILAR_COLUMNS, self.items.ids[numbers[block]], lists)
+        """The rows of `similar`, with the same arguments, a bounded number at a time.
 
-    @on_one_thread()
-    def embeddings(self, of: str = "items") -> pd.DataFrame:
-        """The vectors of the `users` or `items`, by id. Their dot product is the model's score."""
+        Example:
+            >>> len(next(fitted.stream_similar("i3", k=2)))
+            2
+        """
+        return map(as_frame, self._lister.similar(items, k, allowed))
+
+    def embeddings(self, of: Literal["users", "items"] | str = "items") -> pd.DataFrame:
+        """A vector for each id. The dot product of a user's and an item's is the model's score.
+
+        Args:
+            of: `users` or `items`.
+
+        Example:
+            >>> fitted.embeddings("users").loc["u1"].size
+            64
+        """
         if of not in ("users", "items"):
             raise unknown("kind of embedding", of, ["users", "items"])
-        if not isinstance(self.model, Embeds):
-            raise unable(self.model, "has no embeddings", lambda cls: issubclass(cls, Embeds))
-        vectors = self.model.embeddings()[of == "items"].numpy(force=True)
-        ids = (self.items if of == "items" else self.users).ids.rename(of.removesuffix("s"))
-        return pd.DataFrame(vectors, ids, [f"x{n + 1}" for n in range(vectors.shape[1])], copy=True)
+        if not (vectors := self._saved.ranker.scorer.vectors):
+            raise unable(self.card.model, "embeddings")
+        table, ids = (
+            getattr(vectors, of),
+            pd.Index(getattr(self, of).ids, name=of.removesuffix("s")),
+        )
+        return pd.DataFrame(table, ids, [f"x{n + 1}" for n in range(table.shape[1])], copy=True)
 
     def suspects(self) -> pd.DataFrame:
-        """Every row, likeliest noise first. `attrs` has `auc` and `unpopularity_auc`, if known."""
+        """Every row, likeliest noise first. `attrs` has `auc` and `unpopularity_auc`, if known.
+
+        Example:
+            >>> list(fitted.suspects())
+            ['user', 'item', 'suspicion']
+        """
+        from siftrec.serving.suspects import suspects
+
         return suspects(self._saved)
 
-    def explain(self, user: Any, item: Any, versus: Any = None, k: int = 5) -> Explanation:
-        """Why the item is in the user's top `k`, or why it ranks above `versus`."""
+    def explain(self, user: Any, item: Any, versus: Any = None, k: int = 5) -> "Explanation":
+        """Why a model of aspects has the item in the user's list, or does not.
+
+        Args:
+            user: Whose list.
+            item: The item to explain.
+            versus: If given, explain why the item ranks above this one.
+            k: The length of the list.
+
+        Example:
+            >>> best = reviewed.recommend("u1", k=1)["item"][0]
+            >>> reviewed.explain("u1", best).leader.rank
+            1
+        """
+        self._check_explainable()
+        from siftrec.learned.explain.asking import explain
+
         return explain(self._saved, user, item, versus, k=k)
 
-    def explanation_quality(self, **options: Any) -> Quality:
-        """Fidelity, necessity and sufficiency, beside chance. Takes `k`, `sample` and `seed`."""
-        return explanation_quality(self._saved, **options)
+    def explanation_quality(self, *, k: int = 5, sample: int = 100, seed: int = 0) -> "Quality":
+        """The fidelity, necessity and sufficiency of explanations, beside those of random aspects.
+
+        Args:
+            k: The length of a list.
+            sample: How many users' lists are explained.
+            seed: The draw of those users, and of the random aspects.
+
+        Example:
+            >>> reviewed.explanation_quality(k=2, sample=3).recommendations
+            6
+        """
+        self._check_explainable()
+        from siftrec.learned.explain.quality import explanation_quality
+
+        return explanation_quality(self._saved, k=k, sample=sample, seed=seed)
 
     def save(self, path: str | PathLike) -> None:
-        """Write one file, which needs no other. It replaces only an earlier model."""
-        self._saved.write(Path(path).expanduser())
+        """Write one file, which needs no other, after checking that it gives the same lists.
+
+        Args:
+            path: A new file, or an earlier model to replace.
+
+        Example:
+            >>> fitted.save("shop.siftrec")
+        """
+        save_model(self._saved, Path(path).expanduser())
 
     @property
     def scores(self) -> pd.DataFrame:
         """Metrics on the clean test rows, measured before the model was trained on them."""
-        return beside_popularity("model", self.card.test, self.card.test_popularity)
-
-    def __reduce__(self) -> tuple[type, tuple[Saved]]:
-        """The rankers that serving has cached cannot be pickled, and are made again."""
-        return type(self), (self._saved,)
+        sides = {"model": self.card.test, "popularity": self.card.test_popularity}
+        return pd.DataFrame(sides).rename_axis("metric")
 
     def __repr__(self) -> str:
         scores = self.scores.rename_axis(None).to_string(float_format="{:.4f}".format)
@@ -138,65 +195,25 @@ class Recommender:
         return lines + (self.scores.to_html(float_format="{:.4f}".format) if self.card.test else "")
 
     def _summary(self) -> list[str]:
-        card = self.card
-        choice = f", the best of {len(card.candidates)} on validation" * (len(card.candidates) > 1)
-        is_refit = isinstance(self.model, Blend) and self.model.config.refit
-        learned = ", having learned from validation rows too," * bool(is_refit)
+        card, count = self.card, len(self.card.candidates)
+        choice = f", the best of {count} on validation" if count > 1 else ""
+        learned = ", having learned from validation rows too," if card.is_refit else ""
         return [
             f"Model: {card.chosen.label}{choice}",
             *(line for line in card.reasons if line.startswith(("Chose", "Users"))),
             f"Trained on all of {card.dataset}: {len(self.users):,} users, "
-            f"{len(self.items):,} items, {len(self._rows):,} interactions",
+            f"{len(self.items):,} items, {len(self._saved.ranker.rows):,} interactions",
             f"Tested before that{learned} on {card.test_users:,} users of a {card.strategy} split:"
             if card.test_users
             else "Nothing could be tested, as the log has too few rows to hold any out.",
         ]
 
-    @cached_property
-    @on_one_thread()
-    def _item_ranker(self) -> Ranker:
-        return item_ranker(self.model)
-
-    def _for_visitor(
-        self, ids: pd.Index | None, history: list[Any], k: int, allowed: Indices | None
-    ) -> pd.DataFrame:
-        if ids is None:
-            ids, user = pd.Index(["visitor"]), len(self.users)
-        elif len(ids) == 1:
-            user = self.users.numbers(ids)[0]
-        else:
-            raise SiftrecError(f"A history is one user's, and {len(ids):,} users were given.")
-        gained = self.items.known(history, "history item")
-        lists, is_popular = self._lister.for_visitor(user, gained, k, allowed)
-        return self._table(LIST_COLUMNS, ids, lists, np.where(is_popular, "popularity", "history"))
-
-    def _allowed(self, given: Any) -> Indices | None:
-        return None if given is None else self._some_items(given, "allowed item")
-
-    def _some_items(self, given: Any, noun: str) -> Indices:
-        ids = given_ids(given, ITEM)
-        if not len(numbers := self.items.known(ids, noun)) and ids:
-            raise SiftrecError(
-                f"The model knows no such {noun}. One of its ids is {self.items.ids[0]}."
-            )
-        return numbers
-
-    def _blocks(self, size: int, k: int) -> list[slice]:
-        """At least one, so that a result with no rows still has its columns."""
-        step = max(ROWS_AT_ONCE // min(_checked(k), len(self.items)), 1)
-        return [slice(start, start + step) for start in range(0, max(size, 1), step)]
-
-    def _table(
-        self, names: list[str], owners: pd.Index, lists: Lists, *of_places: np.ndarray
-    ) -> pd.DataFrame:
-        rows, places = np.nonzero(lists.items >= 0)
-        items, scores = self.items.ids[lists.items[rows, places]], lists.scores[rows, places]
-        columns = [owners[rows], places + 1, items, scores]
-        columns += [pd.Index(column[rows, places]) for column in of_places]
-        return pd.DataFrame(dict(zip(names, columns, strict=True)))
+    def _check_explainable(self) -> None:
+        """Before PyTorch is imported, since it may not be installed."""
+        if not hasattr(self._saved.ranker.scorer, "model"):
+            raise unable(self.card.model, "explain")
 
 
-def _checked(k: Any) -> int:
-    if not isinstance(k, Integral) or k < 1:
-        raise SiftrecError(f"k cannot be {k!r}. Give a whole number from 1.")
-    return int(k)
+def _joined(parts: Iterator[Columns]) -> pd.DataFrame:
+    frames = list(map(as_frame, parts))
+    return pd.concat(frames, ignore_index=True) if frames[1:] else frames[0]

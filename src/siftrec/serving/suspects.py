@@ -1,19 +1,24 @@
 """The training rows that are likeliest to be noise."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-import torch
 
-from siftrec.common import memory
 from siftrec.common.compiled import compiled
+from siftrec.common.component import Spec
 from siftrec.common.console import note, progress_bars
 from siftrec.common.randomness import stream
+from siftrec.common.threads import cores
 from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.output import as_frame
 from siftrec.evaluation.metrics import auc
-from siftrec.fitting.auto.blend import Blend
-from siftrec.learned.model import Solved
-from siftrec.learned.training.isolation import isolated
-from siftrec.scoring.ranking import CPU_BLOCK, Ranker
+from siftrec.fitting.recipe import Recipe
+from siftrec.models.estimator import ClosedForm, Job
+from siftrec.models.itemknn import ItemKNN
+from siftrec.models.registry import MODELS
+from siftrec.scoring.query import Query
+from siftrec.scoring.ranking import Ranker, in_blocks
 from siftrec.scoring.saved import Saved
 
 SUSPECT_COLUMNS = ["user", "item", "suspicion"]
@@ -21,25 +26,22 @@ FOLDS = 5
 
 
 def suspects(saved: Saved) -> pd.DataFrame:
-    model, rows, suspicion = saved.model, saved.model.history, saved.suspicion
+    rows, suspicion = saved.ranker.rows.of_users(np.arange(len(saved.users))), saved.suspicion
     if suspicion is None:
-        if isinstance(model, Blend):
-            # Its members may favour a user's latest items, which would make old rows suspect.
-            model = model.config.yardstick.spec.build(rows)
-        assert isinstance(model, Solved)
+        model, rows = _solver(saved, rows)
         note(
             f"Suspicion is the share of items that {model.name} ranks at least as high as the "
             "row's, when it is solved without that row."
         )
-        suspicion = _left_out_places(model)
+        suspicion = _left_out_places(Recipe(model), rows)
     else:
         note(f"Suspicion is as {saved.card.chosen.method} measured it at the end of training.")
     popularity = rows.item_counts[rows.items]
     order = np.lexsort([popularity, -suspicion])
     users, items = saved.users.ids[rows.users[order]], saved.items.ids[rows.items[order]]
-    table = pd.DataFrame(dict(zip(SUSPECT_COLUMNS, (users, items, suspicion[order]), strict=True)))
+    table = as_frame(dict(zip(SUSPECT_COLUMNS, (users, items, suspicion[order]), strict=True)))
     if rows.clean is None or rows.clean.all():
-        flags = "--clean and --negative none" if saved.negatives else "--clean"
+        flags = "--clean and --negative none" if len(saved.negatives) else "--clean"
         note(f"No row is marked as noisy, so this order is untested. Fit with {flags} to test it.")
         return table
     own, plain = auc(suspicion, ~rows.clean), auc(-popularity, ~rows.clean)
@@ -51,28 +53,46 @@ def suspects(saved: Saved) -> pd.DataFrame:
     return table
 
 
-def _left_out_places(model: Solved) -> np.ndarray:
+def _solver(saved: Saved, rows: Interactions) -> tuple[Spec[Any], Interactions]:
+    """The model that judges the rows. It is `itemknn` if the file lacks what its own would need."""
+    if network := getattr(saved.ranker.scorer, "model", None):
+        return Spec(type(network), network.config), network.history
+    # A blend's members may favour a user's latest items, which would make old rows suspect.
+    card = saved.card
+    name, options = (
+        (card.baseline["model"], card.baseline["options"])
+        if card.baseline
+        else (card.model, card.model_options)
+    )
+    if card.built_in and issubclass(cls := MODELS.find(name), ClosedForm):
+        spec: Spec[Any] = Spec.of(cls, **options)
+        if not cls.obstacle(spec.config, rows):
+            return spec, rows
+    return Spec.of(ItemKNN), rows
+
+
+def _left_out_places(recipe: Recipe, rows: Interactions) -> np.ndarray:
     """A solved model can memorise a row, so each is judged by a copy solved without its fold."""
-    rows = model.history
-    memory.require(model.memory(model.config, rows), f"Solving {model.name} again")
-    folds = stream("suspicion folds").permutation(len(rows)) % FOLDS
+    recipe.check(rows)
+    folds, threads = stream("suspicion folds").permutation(len(rows)) % FOLDS, cores()
     places = np.zeros(len(rows), np.float32)
-    with isolated(), progress_bars() as bars:
+    with progress_bars() as bars:
         for fold in bars.track(
             range(FOLDS if len(rows) > 1 else 0), description="Leaving rows out"
         ):
-            without = type(model)(model.config, rows.take(folds != fold))
-            without.solve()
-            places[folds == fold] = _places(without.eval().ranker(), rows.take(folds == fold))
+            ranker = recipe.fit(Job(rows=rows.take(folds != fold), threads=threads)).ranker
+            places[folds == fold] = _places(ranker, rows.take(folds == fold), threads)
     return places / rows.n_items
 
 
-def _places(ranker: Ranker, rows: Interactions) -> np.ndarray:
-    places, users = np.zeros(len(rows), np.int64), np.flatnonzero(rows.user_counts)
-    size = max(CPU_BLOCK // rows.n_items, 1)
-    for block in np.split(users, range(size, len(users), size)) if len(users) else []:
-        scores = ranker(torch.from_numpy(block)).float().contiguous().numpy()
-        _count_as_high(scores, block, rows.offsets, rows.items, places)
+def _places(ranker: Ranker, rows: Interactions, threads: int) -> np.ndarray:
+    places = np.zeros(len(rows), np.int64)
+
+    def count(users: Indices) -> None:
+        scores = ranker.scorer.scores(Query(users, ranker.rows, rows))
+        _count_as_high(scores, users, rows.offsets, rows.items, places)
+
+    in_blocks(count, (np.flatnonzero(rows.user_counts),), ranker.scorer, rows.n_items, threads)
     return places
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from siftrec.common.options import Flag, Options, Several
-from siftrec.models.options import Cutoffs, Device, TrainingOptions
+from siftrec.evaluation.options import Cutoffs
+from siftrec.models.options import Device, TrainingOptions
 
 Candidates = Annotated[
     Annotated[int, Field(ge=2)] | None,
@@ -27,12 +28,12 @@ class Execution(Options):
     scheduler: Annotated[str | None, Flag(metavar="ADDRESS")] = None
     """Run on the workers of this Dask scheduler, such as tcp://10.0.0.5:8786."""
     dry_run: bool = False
-    """List the runs, with estimates of time and memory. Train nothing and write nothing."""
+    """List the runs, with their status and memory. Train nothing and write nothing."""
 
 
 class StudyOptions(Execution, TrainingOptions):
     models: Annotated[Several[Any], Flag("--model", metavar="NAME,...")] = ()
-    """The models. By default gmf, bpr and the yardsticks that suit the data."""
+    """The models. By default gmf, bpr and the baselines that suit the data."""
     methods: Annotated[Several[Any], Flag("--method", metavar="NAME,...")] = Field(
         ("erm",), min_length=1
     )

@@ -10,10 +10,8 @@ import pandas as pd
 from siftrec.common.component import Registry, Spec
 from siftrec.data.audit import summary
 from siftrec.evaluation.metrics import auc
-from siftrec.learned.methods import METHODS
-from siftrec.learned.methods.counterfactual import Counterfactual
 from siftrec.learned.training.rules import RULES
-from siftrec.models import MODELS, YARDSTICKS
+from siftrec.models.registry import BASELINES, METHODS, MODELS
 from siftrec.study.planning.grid import Competitor
 from siftrec.study.planning.plan import Plan
 from siftrec.study.storage.folder import Folder
@@ -24,7 +22,7 @@ from siftrec.study.storage.store import OUTCOME, TARGETS, key_of
 def record(plan: Plan, folder: Folder, failures: dict[str, str]) -> DatasetRecord:
     split, train = plan.split, plan.data.parts.train
     rarity = -train.item_counts[train.items]
-    has_examples = any(issubclass(c.recipe.method.cls, Counterfactual) for c in plan.competitors)
+    has_examples = any(competitor.recipe.base for competitor in plan.competitors)
     return DatasetRecord(
         name=split.name,
         source=plan.arm.split.name,
@@ -53,16 +51,16 @@ def _competitor(
         model=competitor.model,
         method=competitor.method,
         control=competitor.control,
-        is_yardstick=recipe.model.cls in YARDSTICKS,
+        is_yardstick=recipe.model.cls.is_built_in() and recipe.model.name in BASELINES,
         has_epochs=recipe.has_epochs,
         reads_labels=recipe.reads_labels(plan.data.parts.train, plan.data.parts.valid),
         options=recipe.options(),
         changed=[
             f"{spec.name}.{option}"
-            for spec in (recipe.model, recipe.method)
+            for spec in recipe.specs
             for option in spec.config.model_dump(exclude_unset=True)
         ],
-        trained_by=recipe.method.name,
+        trained_by=recipe.method_name,
         trials=_trials(plan, competitor),
         runs=[
             RunRecord(
@@ -78,7 +76,7 @@ def _competitor(
 def _own_classes(plan: Plan) -> dict[str, str]:
     specs: list[tuple[Registry, Spec]] = [(RULES, rule) for rule in plan.grid.rules]
     for each in plan.competitors:
-        specs += [(MODELS, each.recipe.model), (METHODS, each.recipe.method)]
+        specs += zip((MODELS, METHODS), each.recipe.specs, strict=False)
     return {
         f"{registry.kind} {spec.name}": spec.cls.__name__
         for registry, spec in specs

@@ -1,22 +1,18 @@
 """What `auto` tries, in order, and the few values of each option that it may step through."""
 
-from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from siftrec.common.component import Spec
 from siftrec.data.interactions import Interactions
-from siftrec.fitting.recipe import Recipe
-from siftrec.learned.method import ERM, Method
-from siftrec.learned.model import Solved
-from siftrec.learned.models.bpr import BPR
+from siftrec.models.als import ALS
 from siftrec.models.ease import EASE
+from siftrec.models.estimator import ClosedForm
 from siftrec.models.itemknn import ItemKNN
 from siftrec.models.profiles import Profiles
 from siftrec.models.repeat import Repeat
 from siftrec.models.svd import SVD
-from siftrec.models.weighting import has_signal
 
 Ladders = dict[str, tuple[Any, ...]]
 
@@ -32,13 +28,12 @@ BY_TYPE: Ladders = {"event_weights": (1 / 16, 1 / 4, 1 / 2, 1, 2, 4, 16)}
 MOST_TYPES = 6
 POPULAR: Ladders = {name: WEIGHTING[name] for name in ("signal_power", "repeat_power")}
 POPULAR |= BY_TYPE | {"anonymous": (0, 0.1, 0.3, 1)}
-RECENT: Ladders = {"half_life": (1, 0.3, 0.1, 0.03, 0.01, 0.003)} | POPULAR
+RECENT: Ladders = {"half_life": (1, 0.3, 0.1, 0.03, 0.01, 0.003)}
 BY_TIME = ("focus", "half_life", "proximity", "days")
-FEWEST_EPOCHS, MOST_EPOCHS, EVALUATIONS = 15, 80, 10
 
 
 class Family(NamedTuple):
-    model: type[Solved]
+    model: type[ClosedForm]
     share: float
     """The most that it may spend of the budget that is left."""
     ladders: Ladders
@@ -81,14 +76,25 @@ FAMILIES = (
         {"dim": (4, 8, 12, 16, 24, 32, 64, 128, 256), "balance": (0, 0.25, 0.5)} | WEIGHTING,
     ),
     Family(EASE, 0.6, WEIGHTING | {"l2": (10, 30, 100, 250, 600, 1500, 4000, 10_000)}),
+    Family(
+        ALS,
+        0.8,
+        {
+            "l2": (3, 10, 30, 60, 120, 300),
+            "confidence": (1, 3, 10, 20, 40, 100),
+            "dim": (16, 32, 64, 128, 256),
+            "damping": (0, 0.25, 0.5),
+        }
+        | WEIGHTING,
+    ),
 )
 
 
-def usable(ladders: Ladders, train: Interactions) -> Ladders:
+def usable_ladders(ladders: Ladders, train: Interactions) -> Ladders:
     """The ladders whose options can matter on these rows. `--weights` leaves none to learn."""
     is_weighted = train.weights is not None
     applies = dict.fromkeys(BY_TIME, train.times is not None) | {
-        "signal_power": has_signal(train) and "weights" not in train.by_rating,
+        "signal_power": train.has_signal and "weights" not in train.by_rating,
         "repeat_power": train.counts is not None and not is_weighted,
         "anonymous": train.anonymous is not None,
         "event_weights": False,
@@ -103,26 +109,15 @@ def usable(ladders: Ladders, train: Interactions) -> Ladders:
     return kept
 
 
-def value_on(ladder: str, recipe: Recipe) -> Any:
+def value_on(ladder: str, spec: Spec[Any]) -> Any:
     option, _, event_type = ladder.partition(".")
-    value = getattr(recipe.model.config, option)
+    value = getattr(spec.config, option)
     return (value or {}).get(event_type, 1) if event_type else value
 
 
-def moved(recipe: Recipe, ladder: str, value: Any) -> Recipe:
+def move_along(ladder: str, spec: Spec[Any], value: Any) -> Spec[Any]:
     option, _, event_type = ladder.partition(".")
     if event_type:
-        weights = (getattr(recipe.model.config, option) or {}) | {event_type: value}
+        weights = (getattr(spec.config, option) or {}) | {event_type: value}
         value = {name: weight for name, weight in sorted(weights.items()) if weight != 1} or None
-    return Recipe(recipe.model.changed(**{option: value}), recipe.method)
-
-
-def solved(model: type[Solved], **options: Any) -> Recipe:
-    return Recipe(Spec.of(model, **options), Spec.of(ERM))
-
-
-def learned(method: type[Method], epochs: int) -> Recipe:
-    """Fixed epochs make the cost known beforehand. Fewer of them take longer steps."""
-    rate = round(min(BPR.Config().learning_rate * MOST_EPOCHS / epochs, 0.01), 4)
-    model = Spec.of(BPR, learning_rate=rate, epochs=epochs, eval_every=ceil(epochs / EVALUATIONS))
-    return Recipe(model, Spec.of(method))
+    return spec.changed(**{option: value})

@@ -1,55 +1,46 @@
-"""Trying candidates on validation data, and keeping count of what that costs."""
+"""Trying candidates on validation data, and keeping count of what that costs.
+
+Costs are estimates. A clock would make the search depend on the machine, its load and `--jobs`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 from typing import Any, NamedTuple
 
+from siftrec.common.component import Spec
 from siftrec.common.errors import SiftrecError
-from siftrec.data.interactions import Indices
-from siftrec.fitting.auto import costs
-from siftrec.fitting.auto.blend import Member
-from siftrec.fitting.auto.families import Ladders, moved, value_on
-from siftrec.fitting.auto.judge import STEP_ALPHA, Judge, Scores
+from siftrec.data.interactions import Indices, Interactions
+from siftrec.evaluation.validation import Validation
+from siftrec.fitting.auto.families import Ladders, move_along, value_on
+from siftrec.fitting.auto.validation import STEP_ALPHA, Scores, ValidationScorer
 from siftrec.fitting.recipe import Recipe
-from siftrec.learned.model import Model
-from siftrec.learned.training.loop import Progress, train
-from siftrec.learned.training.rules import DEFAULT_RULE
-from siftrec.learned.training.validation import Validation
-from siftrec.models.options import TrainingOptions
-from siftrec.scoring.ranking import Ranker
+from siftrec.models.options import Progress
+from siftrec.scoring.scorers import Scorer
 
 PASSES = 2
 MIXING_SHARE = 0.1
 
 
 class Tried(NamedTuple):
-    recipe: Recipe
-    member: Member
-    model: Model
-    ranker: Ranker
+    spec: Spec[Any]
+    scorer: Scorer
     lists: Indices
     scores: Scores
 
     @property
     def label(self) -> str:
-        model, lengths = self.recipe.model, self.member.lengths
-        if lengths:
-            return f"{model.name} with {self.member.method}, epoch {sum(lengths):g}"
-        changed = model.config.model_dump(exclude_defaults=True)
+        changed = self.spec.config.model_dump(exclude_defaults=True)
         changed |= changed.pop("event_weights", {})
         values = ", ".join(f"{name}={value:g}" for name, value in changed.items())
-        return f"{model.name} ({values})" if values else model.name
-
-
-Attempt = Callable[[Recipe, Tried], Tried | None]
+        return f"{self.spec.name} ({values})" if values else self.spec.name
 
 
 @dataclass
 class Trials:
     validation: Validation
     budget: float
-    seed: int
+    threads: int
     progress: Progress | None
 
     def __post_init__(self) -> None:
@@ -57,6 +48,9 @@ class Trials:
         self.log: list[dict[str, Any]] = []
         self.skipped: dict[str, str | None] = {}
         """For each kind of candidate, why none has run."""
+
+    def judge_of(self, targets: Interactions) -> ValidationScorer:
+        return ValidationScorer(targets, self.validation, self.budget, self.threads)
 
     def share(self, of_the_rest: float) -> float:
         """What will have been spent when this share of the remaining budget has gone."""
@@ -67,55 +61,47 @@ class Trials:
         self.skipped.setdefault(name, reason)
 
     def attempt(
-        self, recipe: Recipe, judge: Judge, limit: float, like: Tried | None = None
+        self, spec: Spec[Any], judge: ValidationScorer, limit: float, like: Tried | None = None
     ) -> Tried | None:
         """None if it cannot run, or would take the spending over `limit`."""
-        spec, rows = recipe.model, self.validation.train
-        if like and not _solves_alike(recipe, like.recipe):
-            like = None
-        name = f"{spec.name} with {recipe.method.name}" if recipe.has_epochs else spec.name
-        cost = costs.ranking(spec, rows, len(judge.users))
-        cost += 0 if like else costs.solving(spec, rows)
+        rows, solved = (
+            self.validation.train,
+            like.scorer if like and _differ_in_focus(spec, like.spec) else None,
+        )
+        cost = self.ranking_cost(spec, judge) + (
+            0 if solved else spec.cls.seconds(spec.config, rows)
+        )
         if self.spent + cost > limit:
-            self.skip(name, cost)
+            self.skip(spec.name, cost)
             return None
         try:
-            model, lengths = (_copied(recipe, like), ()) if like else self._trained(recipe)
+            Recipe(spec).check(rows)
+            model = spec.build(rows, self.threads)
+            scorer = model.refocus(solved) if solved else model.solve()
         except SiftrecError as error:
-            self.skipped.setdefault(name, str(error))
+            self.skipped.setdefault(spec.name, str(error))
             return None
-        self.skipped[name] = None
-        return self.judged(recipe, lengths, model, model.ranker(), judge, cost)
+        self.skipped[spec.name] = None
+        return self.record(spec, scorer, judge, cost)
 
-    def _trained(self, recipe: Recipe) -> tuple[Model, tuple[float, ...]]:
-        validation = self.validation
-        recipe.check(validation.train)
-        trained = train(
-            recipe, validation.train, TrainingOptions(), self.seed, validation=validation
-        )
-        trained.choose(DEFAULT_RULE.name)
-        return trained.model, trained.lengths(DEFAULT_RULE.name)
+    def ranking_cost(self, spec: Spec[Any], judge: ValidationScorer) -> float:
+        rows = self.validation.train
+        per_user = spec.cls.seconds_per_user(spec.config, rows)
+        return 0.005 + 2e-7 * len(rows) + len(judge.users) * per_user
 
-    def judged(
-        self,
-        recipe: Recipe,
-        lengths: tuple[float, ...],
-        model: Model,
-        ranker: Ranker,
-        judge: Judge,
-        cost: float,
+    def record(
+        self, spec: Spec[Any], scorer: Scorer, judge: ValidationScorer, cost: float
     ) -> Tried:
-        """Score a trained candidate, log it and pay for it."""
-        lists = judge.lists(ranker)
-        scores = judge.of_lists(lists)
-        tried = Tried(recipe, Member.of(recipe, lengths), model, ranker, lists, scores)
+        """Score a solved candidate, log it and pay for it."""
+        lists = judge.lists(scorer)
+        tried = Tried(spec, scorer, lists, judge.of_lists(lists))
         self.spent += cost
         self.log.append(
             {
                 "candidate": tried.label,
                 "users": len(lists),
-                "ndcg": float(scores.plain.mean()),
-                "graded": scores.merit,
+                "ndcg": float(tried.scores.plain.mean()),
+                "graded": tried.scores.merit,
                 "cost": float(cost),
             }
         )
@@ -124,18 +110,20 @@ class Trials:
         return tried
 
 
-def climbed(best: Tried, ladders: Ladders, attempt: Attempt) -> Tried:
+def hill_climb(
+    best: Tried, ladders: Ladders, attempt: Callable[[Spec[Any], Tried], Tried | None]
+) -> Tried:
     """Move one option at a time along its ladder, for as long as that gains."""
-    seen = {best.recipe.model.config.model_dump_json()}
+    seen = {best.spec.config.model_dump_json()}
     for name, ladder in [*ladders.items()] * PASSES:
         for direction in (1, -1):
-            place = ladder.index(value_on(name, best.recipe))
+            place = ladder.index(value_on(name, best.spec))
             for value in ladder[place::direction][1:]:
-                recipe = moved(best.recipe, name, value)
-                if (options := recipe.model.config.model_dump_json()) in seen:
+                spec = move_along(name, best.spec, value)
+                if (options := spec.config.model_dump_json()) in seen:
                     break
                 seen.add(options)
-                tried = attempt(recipe, best)
+                tried = attempt(spec, best)
                 if not tried or not tried.scores.beats(best.scores, STEP_ALPHA):
                     break
                 best = tried
@@ -146,13 +134,7 @@ def best_of(*tried: Tried | None) -> Tried:
     return max(filter(None, tried), key=lambda one: one.scores.merit)
 
 
-def _solves_alike(recipe: Recipe, other: Recipe) -> bool:
-    unread = set(getattr(recipe.model.cls, "scoring_options", ()))
-    ours, theirs = (r.model.config.model_dump(exclude=unread) for r in (recipe, other))
-    return recipe.model.cls is other.model.cls and ours == theirs
-
-
-def _copied(recipe: Recipe, like: Tried) -> Model:
-    model: Model = recipe.model.build(like.model.history)
-    model.load_state_dict(like.model.state_dict(), assign=True)
-    return model.eval()
+def _differ_in_focus(spec: Spec[Any], other: Spec[Any]) -> bool:
+    """If that is all, the one need not be solved again."""
+    ours, theirs = (one.config.model_dump(exclude={"focus"}) for one in (spec, other))
+    return spec.cls is other.cls and ours == theirs

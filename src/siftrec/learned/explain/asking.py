@@ -7,11 +7,9 @@ import numpy as np
 import torch
 
 from siftrec.common.errors import SiftrecError
-from siftrec.data.roles import ITEM, USER
-from siftrec.data.tables.columns import Column
+from siftrec.data.given import given_ids
 from siftrec.data.wording import quoted
 from siftrec.learned.aspects import Attends
-from siftrec.learned.explain.evidence import Evidence
 from siftrec.learned.explain.explanation import Explanation, Ranked, Reason, shortfall
 from siftrec.learned.explain.options import ExplainOptions
 from siftrec.learned.explain.search import (
@@ -21,10 +19,11 @@ from siftrec.learned.explain.search import (
     ByQuality,
     Contests,
 )
+from siftrec.learned.explain.testimony import Testimony
 from siftrec.learned.training.isolation import on_one_thread
-from siftrec.scoring.ids import IdMap, given_ids
+from siftrec.scoring.abilities import unable
+from siftrec.scoring.ids import IdMap
 from siftrec.scoring.saved import Saved
-from siftrec.serving.abilities import unable
 
 Change = tuple[int, float, float]
 """An aspect, how far it moves, and the lead that is left."""
@@ -33,21 +32,23 @@ Change = tuple[int, float, float]
 def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: Any) -> Explanation:
     """Why `item` is in the user's top `k`, or else why it is not; or why it beats `versus`."""
     model, k = explainable(saved), ExplainOptions.parse(options).k
-    who = _number(saved.users, user, USER)
-    asked = [_unseen(saved, who, wanted) for wanted in [item] + [versus] * (versus is not None)]
+    who = _number(saved.users, user, "user")
+    asked = [
+        _unseen(saved, who, wanted) for wanted in ([item] if versus is None else [item, versus])
+    ]
     if len(set(asked)) < len(asked):
         raise SiftrecError(f"Item {quoted(item)} cannot be compared with itself.")
-    with on_one_thread():
-        scores = model.ranker()(torch.tensor([who]))[0].numpy()
-    order = np.argsort(-scores, kind="stable")
-    order = order[~np.isin(order, [*saved.masked.matrix[[who]].indices, *saved.unwanted])]
+    lists = replace(saved.ranker, fallback=None).lists(
+        saved.query(np.array([who])), len(saved.items)
+    )
+    order, scores = (column[lists.items >= 0] for column in (lists.items, lists.scores))
     places = [int(np.flatnonzero(order == number)[0]) for number in asked]
     kind = ByQuality if versus is None and places[0] < k else ByAttention
     if versus is None:  # The rival is just outside the list, or else last in it.
         places.append(k if kind is ByQuality else k - 1)
 
     def ranked(place: int) -> Ranked:
-        return Ranked(_id(saved.items, order[place]), place + 1, float(scores[order[place]]))
+        return Ranked(_id(saved.items, order[place]), place + 1, float(scores[place]))
 
     high, low = sorted(places)
     answer = Explanation(
@@ -67,10 +68,9 @@ def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: A
 
 
 def explainable(saved: Saved) -> Attends:
-    if isinstance(model := saved.model, Attends):
+    if isinstance(model := getattr(saved.ranker.scorer, "model", None), Attends):
         return model
-    problem = "cannot be explained, as it does not score from aspects of reviews that can change"
-    raise unable(model, problem, lambda cls: issubclass(cls, Attends))
+    raise unable(saved.card.model, "explain")
 
 
 def ids_hint(model: Attends) -> str:
@@ -98,8 +98,8 @@ def _answered(answer: Explanation, contest: Contests) -> Explanation:
             levels[aspect],
             levels[aspect] + step,
             lead,
-            Evidence.of(own, names[aspect], takes_side=False),
-            *(Evidence.of(some, names[aspect]) for some in reviews),
+            Testimony.of(own, names[aspect], takes_side=False),
+            *(Testimony.of(some, names[aspect]) for some in reviews),
         )
         for aspect, step, lead in changes
     )
@@ -130,13 +130,12 @@ def _why_none(contest: Contests) -> str:
     return f"{why} {ids_hint(contest.model)}".strip()
 
 
-def _number(known: IdMap, given: Any, column: Column) -> int:
-    if len(ids := given_ids(given, column)) != 1:
-        raise SiftrecError(f"Give one {column.role} to explain, not {len(ids):,}.")
+def _number(known: IdMap, given: Any, role: str) -> int:
+    if len(ids := given_ids(given, role)) != 1:
+        raise SiftrecError(f"Give one {role} to explain, not {len(ids):,}.")
     if (number := int(known.numbers(ids)[0])) == len(known):
         raise SiftrecError(
-            f"The model knows no {column.role} {quoted(ids[0])}. "
-            f"One of its ids is {quoted(known.ids[0])}."
+            f"The model knows no {role} {quoted(ids[0])}. One of its ids is {quoted(known.ids[0])}."
         )
     return number
 
@@ -147,13 +146,15 @@ def _id(known: IdMap, number: int) -> Any:
 
 
 def _unseen(saved: Saved, user: int, item: Any) -> int:
-    number = _number(saved.items, item, ITEM)
-    if (saved.negatives and saved.negatives.matrix[user, number]) or number in saved.unwanted:
+    number = _number(saved.items, item, "item")
+    if saved.negatives.matrix[user, number] or (
+        saved.unwanted is not None and saved.unwanted[number]
+    ):
         raise SiftrecError(
             f"Item {quoted(item)} has negative events, so it is never recommended to user "
             f"{quoted(saved.users.ids[user])}. `siftrec recommend` lists those that are."
         )
-    if saved.masked.matrix[user, number]:
+    if saved.excluded.matrix[user, number]:
         raise SiftrecError(
             f"User {quoted(saved.users.ids[user])} already has item {quoted(item)}, so it is "
             "never recommended to them. `siftrec recommend` lists those that are."

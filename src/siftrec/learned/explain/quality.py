@@ -7,7 +7,7 @@
 A random set is as large as its explanation, and is drawn from the aspects that it could have named.
 """
 
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, replace
 from html import escape
 from statistics import harmonic_mean
 from typing import Any, Self
@@ -98,15 +98,15 @@ class Quality:
 def explanation_quality(saved: Saved, **options: Any) -> Quality:
     """Explain the top `k` of a `sample` of users, and measure those explanations."""
     model, chosen = explainable(saved), QualityOptions.parse(options)
-    masked, k = saved.masked, chosen.k
-    has_rivals = masked.n_items - masked.user_counts - len(saved.unwanted) > k
+    masked, k = saved.excluded, chosen.k
+    has_rivals = masked.n_items - masked.user_counts - np.count_nonzero(saved.unwanted) > k
     with_rivals = np.flatnonzero(has_rivals & (model.history.user_counts > 0))
     if not len(users := stream(chosen.seed, "explained").permutation(with_rivals)[: chosen.sample]):
         raise SiftrecError(f"No user has more than {k:,} items left to rank. Give a smaller k.")
     random, named, counts = stream(chosen.seed, "random aspects"), 0, np.zeros((2, 3), np.int64)
     with on_one_thread(), progress_bars() as bars:
         catalogue = Catalogue.of(model, saved)
-        lists = top_k(saved.offering(model.ranker()), users, masked, k + 1).items
+        lists = replace(saved.ranker, fallback=None).lists(saved.query(users), k + 1).items
         every = ByQuality.of(model, users.repeat(k), lists[:, :k].ravel(), lists[:, k].repeat(k))
         task = bars.add_task("Explaining", total=every.triples.size)
         for part in torch.arange(every.triples.size).split(catalogue.at_once):
@@ -154,6 +154,4 @@ class Catalogue:
             rows, columns, values = (part[kept] for part in quality[:3])
             left = Entries(rows, columns, values, quality.shape)
             parts.append(model.score_with(users, attention, items, left))
-        scores = torch.cat(parts).T
-        ranker = self.saved.offering(lambda _: scores)
-        return item in top_k(ranker, users.numpy(), self.saved.masked, k).items
+        return item in top_k(torch.cat(parts).T.numpy(), self.saved.query(users.numpy()), k).items

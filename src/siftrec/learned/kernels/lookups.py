@@ -13,8 +13,8 @@ from numba.extending import register_jitable
 from torch import Tensor
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import LANES, Floats, add_to, load, store, total
-from siftrec.data.interactions import Indices
+from siftrec.common.lanes import LANES, add_to, load, store, total
+from siftrec.data.interactions import Floats, Indices
 from siftrec.learned.kernels.row_adam import RowAdam, add_rows
 
 

@@ -17,8 +17,8 @@ import torch
 from torch import Tensor
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import LANES, Floats, add_to, aligned_zeros, load, root, store
-from siftrec.data.interactions import Indices
+from siftrec.common.lanes import LANES, add_to, aligned_zeros, load, root, store
+from siftrec.data.interactions import Floats, Indices
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 HORIZON = 2**15  # By this step every entry of the schedule has reached its limit, in float32.

@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import LANES, Floats, add_to, load, store, total
-from siftrec.data.interactions import Indices
+from siftrec.common.lanes import LANES, add_to, load, store, total
+from siftrec.data.interactions import Floats, Indices
 
 SHORTEST_RUN = 4
 

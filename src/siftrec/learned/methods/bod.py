@@ -27,8 +27,9 @@ from siftrec.learned.batches import Batch, with_negatives
 from siftrec.learned.kernels.dense import Linear, matmul
 from siftrec.learned.kernels.optimiser import adam
 from siftrec.learned.method import Method
-from siftrec.learned.model import Embeds, Learned
+from siftrec.learned.model import Learned
 from siftrec.learned.run import Phase, Run
+from siftrec.learned.scorer import Embeds
 from siftrec.learned.table import dense_gradients
 
 HIDDEN = 64

@@ -31,8 +31,8 @@ from siftrec.learned.kernels.cells import sampled_cells
 from siftrec.learned.kernels.dense import matmul
 from siftrec.learned.model import LearningRate, Loss
 from siftrec.learned.models.a2cf_guesses import Side
+from siftrec.learned.scorer import ScoreFunction
 from siftrec.reviews.matrices import TOP, Profiles
-from siftrec.scoring.ranking import Ranker
 
 SAMPLES_PER_CELL = 4
 TOLERANCE = 2e-3
@@ -113,7 +113,7 @@ class A2CF(AspectModel):
         return mse_loss(side(owners, self.aspect_vectors.index_select(0, aspects)), levels)
 
     @torch.no_grad()
-    def ranker(self) -> Ranker:
+    def ranker(self) -> ScoreFunction:
         # With n as a few levels, exp(a·b/t) ≈ exp(a·n/t) · exp(n·nᵀ/t)⁻¹ · exp(n·b/t). So the
         # softmax's weighted sum and its total are both matrix products.
         levels, inverse = (part.to(self.device) for part in _separated(self.config.temperature))

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import Floats
+from siftrec.data.interactions import Floats
 from siftrec.learned.kernels.dense import Linear, matmul
 from siftrec.learned.table import Table
 from siftrec.reviews.matrices import TOP

@@ -27,6 +27,8 @@ class BPR(Learned):
         learning_rate: LearningRate = 0.003
         planned_epochs: PositiveInt = 100
 
+    needs_shared_items = True
+
     def __init__(self, config: Config, train: Interactions) -> None:
         super().__init__(config, train)
         self.users = Table(train.n_users, config.dim, scale=0.01)

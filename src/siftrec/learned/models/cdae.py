@@ -5,21 +5,21 @@
 Only the row's items are encoded, and while training only the sampled items are decoded.
 """
 
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 import torch
 from pydantic import Field, PositiveInt
-from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from siftrec.common.options import Search
 from siftrec.data.interactions import Interactions
 from siftrec.learned.kernels.dense import matmul
 from siftrec.learned.kernels.sparse import entries_of, entry_dots, entry_sums
-from siftrec.learned.model import Dim, Learned
+from siftrec.learned.model import Dim, Learned, as_arrays
+from siftrec.learned.scorer import ScoreFunction
 from siftrec.learned.table import Table
-from siftrec.scoring.ranking import Ranker
+from siftrec.scoring.scorers import Autoencoder
+from siftrec.scoring.weighting import Weighting
 
 
 class CDAE(Learned):
@@ -33,6 +33,7 @@ class CDAE(Learned):
         loss: Literal["pointwise"] = "pointwise"
         planned_epochs: PositiveInt = 500
 
+    needs_shared_items = True
     unit = "users"
     patient_steps = 200
     epoch_cost = 0.3
@@ -56,26 +57,27 @@ class CDAE(Learned):
         dots = entry_dots(self._hidden_of(users), self.decoder, owners, items)
         return dots + self.item_bias.index_select(0, items)
 
-    def ranker(self) -> Ranker:
-        decode = self._decoding()
-        return lambda users: decode(self._hidden_of(users.to(self.device)))
+    def ranker(self) -> ScoreFunction:
+        """The bias is one more row of the product, which spares a pass over the scores."""
+        by_column = torch.cat([self.decoder.T, self.item_bias[None]])
 
-    def score_histories(self, histories: csr_array) -> Tensor:
-        owners, items = (torch.as_tensor(a, device=self.device).long() for a in histories.nonzero())
-        return self._decoding()(self._encode(owners, items, histories.shape[0]).relu())
+        def rank(users: Tensor) -> Tensor:
+            hidden = self._hidden_of(users.to(self.device))
+            return matmul(nn.functional.pad(hidden, (0, 1), value=1), by_column)
+
+        return rank
+
+    def scorer(self) -> Autoencoder:
+        weights = self.encoder, self.decoder.T, self.hidden_bias, self.item_bias, self.users()
+        return Autoencoder(Weighting(), *as_arrays(*weights))
 
     def _hidden_of(self, users: Tensor) -> Tensor:
         owners, places = entries_of(self.offsets, users)
-        encoded = self._encode(owners, self.inputs.index_select(0, places), len(users))
-        return (encoded + self.users(users)).relu()
-
-    def _encode(self, owners: Tensor, items: Tensor, n_rows: int) -> Tensor:
-        values = torch.ones(len(items), device=items.device)
+        items, values = (
+            self.inputs.index_select(0, places),
+            torch.ones(len(places), device=users.device),
+        )
         if self.training:
             values = values.uniform_().ge_(self.config.corruption) / (1 - self.config.corruption)
-        return entry_sums(values, self.encoder, owners, items, n_rows) + self.hidden_bias
-
-    def _decoding(self) -> Callable[[Tensor], Tensor]:
-        """The bias is one more row of the product, which spares a pass over the scores."""
-        by_column = torch.cat([self.decoder.T, self.item_bias[None]])
-        return lambda hidden: matmul(nn.functional.pad(hidden, (0, 1), value=1), by_column)
+        encoded = entry_sums(values, self.encoder, owners, items, len(users)) + self.hidden_bias
+        return (encoded + self.users(users)).relu()

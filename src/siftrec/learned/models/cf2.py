@@ -24,9 +24,9 @@ from siftrec.learned.batches import Batch
 from siftrec.learned.kernels.dense import matmul
 from siftrec.learned.model import LearningRate, Loss
 from siftrec.learned.models.cf2_merges import Attentive, Merge, Product, Sum
+from siftrec.learned.scorer import ScoreFunction
 from siftrec.learned.table import Table
 from siftrec.reviews.matrices import TOP
-from siftrec.scoring.ranking import Ranker
 
 PAIRS_AT_ONCE = 2**17
 ENOUGH_ROWS = 80_000
@@ -97,7 +97,7 @@ class CF2(Attends):
             total = total + l2 * batch.mean_square(self.users, self.items)
         return total
 
-    def ranker(self) -> Ranker:
+    def ranker(self) -> ScoreFunction:
         n_users, n_items = self.history.n_users, self.history.n_items
         a = self._scaled(self.attention(torch.arange(n_users)))
         b = self._scaled(self.quality(torch.arange(n_items)))

@@ -18,16 +18,15 @@ from scipy.sparse import coo_array
 from torch import Tensor
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import Floats
 from siftrec.common.options import Search
 from siftrec.common.randomness import stream
-from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.interactions import Floats, Indices, Interactions
 from siftrec.learned.aspects import AspectCount, AspectModel
 from siftrec.learned.kernels.dense import matmul
 from siftrec.learned.model import Solved
 from siftrec.learned.models.efm import FactorOptions, ranking_vectors
+from siftrec.learned.scorer import ScoreFunction
 from siftrec.reviews.matrices import TOP, Aspects
-from siftrec.scoring.ranking import Ranker
 
 Factors = tuple[Floats, Floats, Floats]
 """The values, and the negative and positive parts of their gradient."""
@@ -86,7 +85,7 @@ class EFMRatings(Solved):
             for factors in (users, items, aspects):
                 _multiply(*factors)
 
-    def ranker(self) -> Ranker:
+    def ranker(self) -> ScoreFunction:
         return lambda users: matmul(
             ranking_vectors(self.users[users], self.aspect_factors, self.config), self.items.T
         )

@@ -18,6 +18,8 @@ class GMF(Learned):
         dim: Dim = 32
         """The size of an embedding."""
 
+    needs_shared_items = True
+
     def __init__(self, config: Config, train: Interactions) -> None:
         super().__init__(config, train)
         self.users = Table(train.n_users, config.dim, scale=0.01)

@@ -33,6 +33,7 @@ class LightGCN(Learned):
         """Rounds of averaging."""
         planned_epochs: PositiveInt = 300
 
+    needs_shared_items = True
     patient_steps = 4000
     epoch_cost = 4
     offsets: Tensor

@@ -28,11 +28,12 @@ from torch.nn.functional import dropout, pad
 
 from siftrec.common.options import Search
 from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.mentions import cells
 from siftrec.learned.kernels.dense import matmul
 from siftrec.learned.model import Learned, LearningRate, Loss
 from siftrec.learned.models.mpcn_layers import Corpus, Pointer, Sides, sums, xavier, xavier_layer
+from siftrec.learned.scorer import ScoreFunction
 from siftrec.reviews.words import WORD, numbered_words
-from siftrec.scoring.ranking import Ranker
 
 FACTORS = 10
 
@@ -121,7 +122,7 @@ class MPCN(Learned):
         return self._head([*parts, [sums(corpus.reviews, side) for side in slots]])
 
     @torch.no_grad()
-    def ranker(self) -> Ranker:
+    def ranker(self) -> ScoreFunction:
         corpus = self._read(self.texts)
         pointers = [pointer.against_all(corpus, self.item_reviews) for pointer in self.pointers]
         item_sums = sums(corpus.reviews, self.item_reviews)
@@ -147,6 +148,13 @@ class MPCN(Learned):
 
     def _dropped(self, vectors: Tensor) -> Tensor:
         return dropout(vectors, self.config.dropout, self.training)
+
+    def saved_rows(self) -> Interactions:
+        """Each word is replaced by its number, which it gets again. The file has no vocabulary."""
+        reviews = (
+            " ".join(f"{word:09}" for word in row if word) for row in self.texts[1:].tolist()
+        )
+        return replace(self.history, texts=cells(reviews))
 
     @classmethod
     def prepared(cls, train: Interactions) -> Interactions:

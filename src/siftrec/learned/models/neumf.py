@@ -15,8 +15,8 @@ from siftrec.common.options import Search
 from siftrec.data.interactions import Interactions
 from siftrec.learned.kernels.dense import Linear, matmul
 from siftrec.learned.model import Learned
+from siftrec.learned.scorer import ScoreFunction
 from siftrec.learned.table import Table, products
-from siftrec.scoring.ranking import Ranker
 
 
 class NeuMF(Learned):
@@ -28,6 +28,7 @@ class NeuMF(Learned):
         layers: int = Field(3, ge=1, le=8)
         """The depth of the network."""
 
+    needs_shared_items = True
     epoch_cost = 12
     scores_per_row = 20
 
@@ -50,7 +51,7 @@ class NeuMF(Learned):
         shallow = products(self.users, self.items, users, items, weights=self.weights)
         return self._head(hidden) + shallow
 
-    def ranker(self) -> Ranker:
+    def ranker(self) -> ScoreFunction:
         # The first layer is a sum of a user's part and an item's, so each is computed once.
         for_user, for_item = self.first.weight.T.chunk(2)
         user_parts = matmul(self.deep_users.weight, for_user) + self.first.bias

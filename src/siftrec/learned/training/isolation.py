@@ -2,17 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from threading import RLock
 
 import numpy as np
 import torch
-from threadpoolctl import ThreadpoolController
 
 from siftrec.common.errors import SiftrecError
-
-_turn = RLock()
-"""Held by the one thread that may change what all share: BLAS's limit, and the random state."""
+from siftrec.common.threads import blas_threads, thread_pools
 
 
 def check_device(
@@ -33,7 +28,7 @@ def isolated() -> Iterator[None]:
     One thread gives the same sums on any number of cores, and runs side by side use the cores
     better than threads do.
     """
-    with _turn:
+    with blas_threads(1):  # Its lock also guards the one random state.
         threads = torch.get_num_threads()
         gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
         with torch.random.fork_rng(gpus), on_one_thread():
@@ -52,18 +47,10 @@ def on_one_thread() -> Iterator[None]:
     """
     torch.get_num_threads()  # A thread's first call sets its count, and would undo the limit.
     with ExitStack() as stack:
-        if _turn.acquire(blocking=False):  # Otherwise BLAS is limited until its holder ends.
-            stack.callback(_turn.release)
-            stack.enter_context(_thread_pools("blas").limit(limits=1))
-        stack.enter_context(_thread_pools("openmp").limit(limits=1))
+        stack.enter_context(blas_threads(1, wait=False))
+        stack.enter_context(thread_pools("openmp").limit(limits=1))
         stack.callback(torch.set_flush_denormal, bool(np.float32(1e-38) / 100 == 0))
         torch.set_flush_denormal(True)
         stack.enter_context(np.errstate(over="ignore", invalid="ignore"))  # Divergence is reported.
         stack.enter_context(torch.no_grad())
         yield
-
-
-@cache
-def _thread_pools(kind: str) -> ThreadpoolController:
-    """Finding them takes longer than serving a user does."""
-    return ThreadpoolController().select(user_api=kind)

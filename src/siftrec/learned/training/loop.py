@@ -1,9 +1,10 @@
 """The one training loop."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isfinite
+from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -11,28 +12,21 @@ from siftrec.common.allocator import keep_freed_blocks
 from siftrec.common.component import Spec
 from siftrec.common.errors import SiftrecError
 from siftrec.common.randomness import stream
-from siftrec.data.interactions import Interactions
-from siftrec.fitting.recipe import Recipe
 from siftrec.learned.kernels.optimiser import Optimiser
 from siftrec.learned.method import Method
 from siftrec.learned.model import Learned, Model
 from siftrec.learned.run import Phase, Run
 from siftrec.learned.table import release_tables
+from siftrec.learned.training.evidence import EpochEvaluator
 from siftrec.learned.training.isolation import check_device, isolated
-from siftrec.learned.training.rules import DEFAULT_RULE, Rule
+from siftrec.learned.training.rules import DEFAULT_RULE
 from siftrec.learned.training.schedule import Schedule
-from siftrec.learned.training.selection import Observer, Selection, copy_of
+from siftrec.learned.training.selection import Selection, copy_of
 from siftrec.learned.training.state import State
-from siftrec.learned.training.validation import Validation
-from siftrec.models.options import TrainingOptions
+from siftrec.models.estimator import Fitted, Job
 
 LONGEST = 10  # times the planned epochs
 DIVERGED = 1e4  # times the phase's first loss
-
-Progress = Callable[[float], None]
-"""Told, after each epoch, the estimated share of the run that is done."""
-Keeper = Callable[[Callable[[], State]], None]
-"""Offered the run's state between epochs. The state is not a copy: pack it before returning."""
 
 
 @dataclass(frozen=True)
@@ -47,66 +41,75 @@ class Trained:
         """Give the model the weights that `rule` chose. Returns their epoch: 0 if it has none."""
         return self.selection.restore(rule) if self.selection else 0
 
-    def lengths(self, rule: str) -> tuple[float, ...]:
-        """The epochs of each selectable phase that led to the weights that `rule` chose."""
-        return self.selection.chosen[rule].lengths if self.selection else ()
+    def fitted(self, job: Job, rule: str | None = None) -> Fitted:
+        """With the weights that `rule` chose. By default, that is the job's first rule."""
+        model, epoch, lengths = self.model, self.method.run.epoch if self.method else 0.0, ()
+        if self.selection:
+            epoch = self.choose(rule := rule or self.selection.rules[0].name)
+            lengths = self.selection.chosen[rule].lengths  # type: ignore[assignment]
+        with isolated():
+            ranker = model.with_fallback(model.scorer(), model.history, job)
+        return FittedRun(
+            ranker=ranker,
+            config=model.config,
+            epoch=epoch,
+            lengths=lengths,
+            end=self.end,
+            trained=self,
+            job=job,
+        )
 
 
-def train(
-    recipe: Recipe,
-    rows: Interactions,
-    options: TrainingOptions,
-    seed: int = 0,
-    *,
-    validation: Validation | None = None,
-    rules: Sequence[Spec[Rule]] = (),
-    lengths: Sequence[float] = (),
-    observer: Observer | None = None,
-    progress: Progress | None = None,
-    start: State | None = None,
-    keeper: Keeper | None = None,
-) -> Trained:
-    """Train on `rows`. Without `validation`, selectable phases have these `lengths` in epochs.
+@dataclass(frozen=True, kw_only=True)
+class FittedRun(Fitted):
+    trained: Trained
+    job: Job
 
-    By default those are the planned epochs. The run goes on from `start`: a state that its `keeper`
-    was offered, or the `end` of `recipe.base`.
-    """
+    def chosen_by(self, rule: str) -> Fitted:
+        return self.trained.fitted(self.job, rule)
+
+    def findings(self) -> dict[str, Any]:
+        return self.trained.method.findings() if self.trained.method else {}
+
+    def suspicion(self) -> np.ndarray | None:
+        with isolated():
+            return (
+                self.trained.method.suspicion().numpy(force=True) if self.trained.method else None
+            )
+
+
+def train(spec: Spec[Any], job: Job) -> Trained:
     keep_freed_blocks()
     with isolated():
-        _seed_torch(seed, "weights")
-        model = recipe.model.build(recipe.model.cls.prepared(rows))
-        if not isinstance(model, Learned):
+        _seed_torch(job.seed, "weights")
+        model = spec.build(spec.cls.prepared(job.rows))
+        if not job.method:
             model.solve()
             return Trained(model.eval())
-        schedule, device = Schedule.of(options, recipe.model.config), check_device(options.device)
-        method = recipe.method.build(Run(model.to(device), seed, schedule.planned_epochs))
+        schedule, device = Schedule.of(job.options, spec.config), check_device(job.options.device)
+        method = job.method.build(Run(model.to(device), job.seed, schedule.planned_epochs))
         method.to(device)
         selection = None
-        if validation:
-            built = {rule.name: rule.build() for rule in rules}
+        if job.validation:
+            built = {rule.name: rule.build() for rule in job.rules}
             steers = not schedule.is_fixed or sum(p.selectable for p in method.phases()) > 1
             if steers or method.continues_erm or not built:
                 built.setdefault(DEFAULT_RULE.name, Spec.of(DEFAULT_RULE).build())
-            selection = Selection(method, validation, list(built.values()), observer)
-        loop = Loop(method, schedule, selection, lengths, progress, keeper)
+            evaluator = EpochEvaluator(job.validation, method)
+            selection = Selection(evaluator, list(built.values()), job.observer)
+        loop = Loop(method, schedule, selection, job)
         with torch.enable_grad():
-            loop.run_phases(start)
+            loop.run_phases(job.start)
         release_tables(loop.modules)
-        return Trained(model.eval(), method.eval(), selection, loop.history())
+        return Trained(model.eval(), method.eval(), selection, loop.next_phase_start())
 
 
 class Loop:
     def __init__(
-        self,
-        method: Method,
-        schedule: Schedule,
-        selection: Selection | None,
-        lengths: Sequence[float],
-        progress: Progress | None,
-        keeper: Keeper | None,
+        self, method: Method, schedule: Schedule, selection: Selection | None, job: Job
     ) -> None:
-        self.method, self.run, self.schedule = method, method.run, schedule
-        self.selection, self.progress, self.keeper = selection, progress, keeper
+        self.method, self.run, self.schedule, lengths = method, method.run, schedule, job.lengths
+        self.selection, self.progress, self.checkpointer = selection, job.progress, job.checkpointer
         self.modules = nn.ModuleDict({"model": self.run.model, "method": method})
         self.phases = method.phases()
         selectable = [phase for phase in self.phases if phase.selectable]
@@ -123,7 +126,9 @@ class Loop:
         for phase in self.phases[len(self.beginnings) :]:
             if self.selection and self.selection.chosen:
                 self.selection.go_on_from(DEFAULT_RULE.name, self.earlier_epochs)
-            self.beginnings.append(copy_of(self.modules) if self.keeper and self.beginnings else {})
+            self.beginnings.append(
+                copy_of(self.modules) if self.checkpointer and self.beginnings else {}
+            )
             self.begin(phase)
             self.finish_phase()
 
@@ -135,8 +140,8 @@ class Loop:
     def finish_phase(self) -> None:
         run, schedule = self.run, self.schedule
         while run.epoch < self.last_epoch():
-            if self.keeper and (run.epoch or len(self.beginnings) > 1):
-                self.keeper(self.state)
+            if self.checkpointer and (run.epoch or len(self.beginnings) > 1):
+                self.checkpointer(self.state)
             self.run_epoch()
             ended = self.method.end_epoch()
             run.epoch += 1
@@ -150,8 +155,8 @@ class Loop:
         self.evaluate(run.epoch)
         self.earlier_epochs += run.epoch if run.phase.selectable else 0
 
-    def history(self) -> State:
-        """All that a later phase takes from those so far, as it starts from chosen weights."""
+    def next_phase_start(self) -> State:
+        """The state that the next training phase starts from."""
         return {
             "beginnings": self.beginnings,
             "clock": [self.earlier_epochs, self.run.epoch, self.run.step, self.first_loss],
@@ -161,7 +166,10 @@ class Loop:
     def state(self) -> State:
         """All that the next epoch depends on. Its random draws follow from its number."""
         optimisers = [optimiser.state() for optimiser in self.optimisers]
-        return self.history() | {"weights": self.modules.state_dict(), "optimisers": optimisers}
+        return self.next_phase_start() | {
+            "weights": self.modules.state_dict(),
+            "optimisers": optimisers,
+        }
 
     def resume(self, state: State) -> None:
         self.beginnings = list(state["beginnings"])

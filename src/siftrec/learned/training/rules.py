@@ -1,15 +1,16 @@
 """Rules that pick an epoch. Each turns validation data into one number; none sees test data."""
 
 from math import floor
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
 from siftrec.common.component import Component, Registry
 from siftrec.common.options import Options
 from siftrec.data.interactions import Interactions
-from siftrec.learned.losses import without_worst
-from siftrec.learned.training.validation import Evidence
+
+if TYPE_CHECKING:  # A study of closed-form models names its rules too, without PyTorch.
+    from siftrec.learned.training.evidence import Evidence
 
 
 class Rule(Component):
@@ -25,14 +26,14 @@ class Rule(Component):
         """Why the rule cannot be scored on these rows, if it cannot."""
         return None
 
-    def score(self, evidence: Evidence) -> float:
+    def score(self, evidence: "Evidence") -> float:
         raise NotImplementedError
 
 
 class NDCG(Rule):
     """The highest validation NDCG@100."""
 
-    def score(self, evidence: Evidence) -> float:
+    def score(self, evidence: "Evidence") -> float:
         return evidence.metric("ndcg")
 
 
@@ -43,7 +44,7 @@ class Recall(Rule):
         k: int = Field(50, ge=1, le=100)
         """The length of the list."""
 
-    def score(self, evidence: Evidence) -> float:
+    def score(self, evidence: "Evidence") -> float:
         return evidence.metric("recall", self.config.k)
 
 
@@ -58,7 +59,7 @@ class CleanNDCG(Rule):
             return "it needs --clean, to know which validation rows are clean"
         return None if valid.clean.any() else "no validation row passes --clean"
 
-    def score(self, evidence: Evidence) -> float:
+    def score(self, evidence: "Evidence") -> float:
         return evidence.metric("ndcg", clean_only=True)
 
 
@@ -67,7 +68,7 @@ class Loss(Rule):
 
     higher_is_better = False
 
-    def score(self, evidence: Evidence) -> float:
+    def score(self, evidence: "Evidence") -> float:
         return float(evidence.losses.mean())
 
 
@@ -78,9 +79,9 @@ class Trimmed(Loss):
         keep: float = Field(0.8, gt=0, le=1)
         """The share that is kept."""
 
-    def score(self, evidence: Evidence) -> float:
+    def score(self, evidence: "Evidence") -> float:
         count = self.trimmed(int(evidence.labels.sum()))
-        return float(without_worst(evidence.losses, count, among=evidence.labels))
+        return evidence.trimmed_loss(count, among=evidence.labels)
 
     def trimmed(self, size: int) -> int:
         return size - max(floor(self.config.keep * size), 1)
@@ -91,24 +92,31 @@ class TrimmedAll(Trimmed):
 
     name = "trimmed-all"
 
-    def score(self, evidence: Evidence) -> float:
-        return float(without_worst(evidence.losses, self.trimmed(len(evidence.losses))))
+    def score(self, evidence: "Evidence") -> float:
+        return evidence.trimmed_loss(self.trimmed(len(evidence.losses)))
 
 
 class Own(Loss):
     """The lowest validation value of the method's own objective."""
 
-    def score(self, evidence: Evidence) -> float:
+    def score(self, evidence: "Evidence") -> float:
         return float(evidence.method.objective(evidence.losses, evidence.labels))
 
 
 class Last(Rule):
     """The last epoch."""
 
-    def score(self, evidence: Evidence) -> float:
+    def score(self, evidence: "Evidence") -> float:
         return evidence.epoch
 
 
-RULES = Registry("rule", Rule, [NDCG, Recall, Loss, Trimmed, TrimmedAll, Own, CleanNDCG, Last])
+RULES: Registry[Rule] = Registry(
+    "rule",
+    f"{__name__}:Rule",
+    {
+        rule.name: f"{__name__}:{rule.__name__}"
+        for rule in (NDCG, Recall, Loss, Trimmed, TrimmedAll, Own, CleanNDCG, Last)
+    },
+)
 DEFAULT_RULE = NDCG
 """Alone decides when a run stops, so asking for more rules changes no other rule's result."""

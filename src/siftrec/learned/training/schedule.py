@@ -1,10 +1,12 @@
 """How long a run's phases last, and when it is evaluated."""
 
 from math import ceil
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from siftrec.learned.model import Learned
 from siftrec.models.options import TrainingOptions
+
+if TYPE_CHECKING:
+    from siftrec.learned.model import Learned
 
 LEAST_PATIENCE = 10
 
@@ -19,11 +21,11 @@ class Schedule(NamedTuple):
     eval_steps: int | None
 
     @classmethod
-    def of(cls, options: TrainingOptions, config: Learned.Config) -> Self:
+    def of(cls, options: TrainingOptions, config: "Learned.Config") -> Self:
         epochs, every = options.epochs or config.epochs, options.eval_every or config.eval_every
         return cls(epochs or config.planned_epochs, bool(epochs), every, options.eval_steps)
 
-    def patience(self, model: Learned) -> float:
+    def patience(self, model: "Learned") -> float:
         steps = model.steps_per_epoch
         by_steps = min(ceil(model.patient_steps / steps), self.planned_epochs)
         interval = self.eval_steps / steps if self.eval_steps else self.eval_every

@@ -7,13 +7,9 @@ from math import inf, isnan
 import torch
 from torch import Tensor, nn
 
-from siftrec.learned.method import Method
+from siftrec.learned.training.evidence import EpochEvaluator, Evidence
 from siftrec.learned.training.rules import Rule
 from siftrec.learned.training.state import State
-from siftrec.learned.training.validation import Evidence, Examiner, Validation
-
-Observer = Callable[[Evidence, dict[str, float]], None]
-"""Told each evaluation and its rules' scores. Training never hears back from it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +22,9 @@ class Checkpoint:
 
 class Selection:
     def __init__(
-        self,
-        method: Method,
-        validation: Validation,
-        rules: Sequence[Rule],
-        observer: Observer | None,
+        self, evaluator: EpochEvaluator, rules: Sequence[Rule], observer: Callable[..., None] | None
     ) -> None:
-        self.examiner = Examiner(validation, method)
+        self.evaluator, method = evaluator, evaluator.method
         self.modules = nn.ModuleDict({"model": method.run.model, "method": method})
         self.rules, self.observer = rules, observer
         self.best = {rule.name: -inf for rule in rules}
@@ -43,7 +35,7 @@ class Selection:
     @torch.no_grad()
     def evaluate(self, epoch: float) -> None:
         self.modules.eval()
-        self.latest, evidence = epoch, Evidence(self.examiner, epoch)
+        self.latest, evidence = epoch, Evidence(self.evaluator, epoch)
         scores = {rule.name: rule.score(evidence) for rule in self.rules}
         checkpoint = None
         for rule in self.rules:

@@ -7,18 +7,16 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-import torch
-from torch import Tensor
 
 State = dict[str, Any]
 """JSON values and tensors, nested."""
 
 
-def packed(state: State) -> bytes:
+def pack_state(state: State) -> bytes:
     """A tensor that appears several times is stored once."""
     arrays: dict[str, Any] = {}
 
-    def set_aside(tensor: Tensor) -> dict[str, str]:
+    def set_aside(tensor: Any) -> dict[str, str]:
         arrays[str(id(tensor))] = tensor.numpy(force=True)
         return {"$tensor": str(id(tensor))}
 
@@ -27,10 +25,14 @@ def packed(state: State) -> bytes:
     return file.getvalue()
 
 
-def unpacked(content: bytes | None) -> State | None:
+def unpack_state(content: bytes | None) -> State | None:
     """None if it is missing or damaged, since the work can be done again."""
+    if not content:
+        return None
+    import torch  # A study of closed-form models has no states, and may have no PyTorch.
+
     try:
-        with np.load(BytesIO(content or b""), allow_pickle=False) as arrays:
+        with np.load(BytesIO(content), allow_pickle=False) as arrays:
             tensor = cache(lambda name: torch.from_numpy(arrays[name]))
             return json.loads(
                 arrays["outline"].item(),

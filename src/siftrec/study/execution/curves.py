@@ -1,16 +1,18 @@
 """Recording a run's curves, time and memory."""
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
 from siftrec.evaluation.holdout import Holdout
 from siftrec.learned.training.state import State
-from siftrec.learned.training.validation import Evidence, affordable_users
+
+if TYPE_CHECKING:
+    from siftrec.learned.training.evidence import Evidence
 
 
-class Watcher:
+class CurveRecorder:
     """Scores test users at each evaluation, for the curves. Training never sees what it finds."""
 
     def __init__(self, test: Holdout, ks: tuple[int, ...], earlier: State | None) -> None:
@@ -19,8 +21,8 @@ class Watcher:
         self.curve: list[dict[str, Any]] = earlier["curve"]
         self.start, self.peak = time.perf_counter() - earlier["seconds"], earlier["peak"]
 
-    def __call__(self, evidence: Evidence, scores: dict[str, float]) -> None:
-        self.test = self.test.sample(affordable_users(evidence.examiner.model))
+    def __call__(self, evidence: "Evidence", scores: dict[str, float]) -> None:
+        self.test = self.test.sample(evidence.evaluator.most_users)
         self.curve.append(
             {"epoch": evidence.epoch}
             | {f"valid_{rule}": score for rule, score in scores.items()}

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import islice
 from time import monotonic
+from typing import Any
 
 import numpy as np
 
@@ -16,16 +17,13 @@ from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.split import Parts
 from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.metrics import Ranks, auc
-from siftrec.fitting.auto.blend import holdout_for
-from siftrec.fitting.auto.search import search
 from siftrec.fitting.recipe import Recipe
 from siftrec.fitting.tuning import Trial, more_trials
-from siftrec.learned.training.isolation import isolated
-from siftrec.learned.training.loop import Progress, Trained, train
 from siftrec.learned.training.rules import DEFAULT_RULE, Rule
-from siftrec.learned.training.state import State, packed, unpacked
-from siftrec.learned.training.validation import Validation
-from siftrec.study.execution.curves import Watcher
+from siftrec.learned.training.state import State, pack_state, unpack_state
+from siftrec.models.estimator import Fitted, Job
+from siftrec.models.options import Progress
+from siftrec.study.execution.curves import CurveRecorder
 from siftrec.study.options import StudyOptions
 from siftrec.study.storage.outcome import Outcome
 from siftrec.study.storage.store import CHECKPOINT, END, OUTCOME, TRIALS, Files, Store
@@ -60,7 +58,7 @@ class Task:
         return store.has(self.key + CHECKPOINT) or store.has(self.key + TRIALS)
 
     def end_of_base(self, files: Files) -> State | None:
-        return unpacked(files.read(self.base.key + END)) if self.base else None
+        return unpack_state(files.read(self.base.key + END)) if self.base else None
 
 
 @dataclass(frozen=True)
@@ -71,8 +69,10 @@ class TuningTask(Task):
         def advance(share: float) -> None:
             progress((len(trials) + share) / budget)
 
-        validation, base = Validation.of(self.parts), self.end_of_base(files)
-        fresh = more_trials(self.recipe, validation, self.options, trials, base, advance)
+        job = Job.of(
+            self.parts, options=self.options, start=self.end_of_base(files), progress=advance
+        )
+        fresh = more_trials(self.recipe, job, trials)
         for trial in islice(fresh, budget - len(trials)):
             trials.append(trial)
             files.write(self.key + TRIALS, json.dumps([asdict(t) for t in trials]).encode())
@@ -96,79 +96,66 @@ class RunTask(Task):
     """A user's own class may keep state that a checkpoint would miss."""
 
     def __call__(self, files: Files, progress: Progress) -> None:
-        validation = Validation.of(self.parts)
-        test = Holdout.of_test(self.parts, self.options.candidates)
-        checkpoint = self.key + CHECKPOINT
-        start = unpacked(files.read(checkpoint)) or self.end_of_base(files)
-        watcher = Watcher(test.only_clean(), self.options.k, start["watcher"] if start else None)
+        test, checkpoint = (
+            Holdout.of_test(self.parts, self.options.candidates),
+            self.key + CHECKPOINT,
+        )
+        start = unpack_state(files.read(checkpoint)) or self.end_of_base(files)
+        curves = CurveRecorder(
+            test.only_clean(), self.options.k, start["curves"] if start else None
+        )
 
         def save(name: str, state: State) -> None:
-            files.write(name, packed(state | {"watcher": watcher.state()}))
+            files.write(name, pack_state(state | {"curves": curves.state()}))
 
-        if self.recipe.is_auto:
-            found = search(self.recipe.model.config, validation, self.seed, progress)
-            outcome = self.outcome(Trained(found.blend), validation, test, watcher)
-            # A blend may have learned from the validation rows since it was scored on them.
-            for choice in outcome.choices.values():
-                choice["validation"] = found.validation
-            files.write(self.key + OUTCOME, replace(outcome, findings=found.account).packed())
-            return
-        keeper = Timer(partial(save, checkpoint), self.options.checkpoint_every)
-        steering: list[Spec[Rule]] = [Spec.of(DEFAULT_RULE)] * self.is_base
+        checkpointer = Checkpointer(partial(save, checkpoint), self.options.checkpoint_every)
+        job = Job.of(
+            self.parts,
+            options=self.options,
+            seed=self.seed,
+            rules=[*self.rules, Spec.of(DEFAULT_RULE)] if self.is_base else self.rules,
+            observer=curves,
+            progress=progress,
+            start=start,
+            checkpointer=checkpointer if self.is_resumable else None,
+        )
         try:
-            trained = train(
-                self.recipe,
-                self.parts.train,
-                self.options,
-                self.seed,
-                validation=validation,
-                rules=self.rules + steering,
-                observer=watcher,
-                progress=progress,
-                start=start,
-                keeper=keeper if self.is_resumable else None,
-            )
+            fitted = self.recipe.fit(job)
         except SiftrecError:
             files.delete(checkpoint)
             raise
-        if self.is_base and trained.end:
-            save(self.key + END, trained.end)
-        files.write(self.key + OUTCOME, self.outcome(trained, validation, test, watcher).packed())
+        if self.is_base and fitted.end:
+            save(self.key + END, fitted.end)
+        files.write(self.key + OUTCOME, self.outcome(fitted, job, test, curves).packed())
         files.delete(checkpoint)
 
     def is_done(self, store: Store) -> bool:
         return store.has(self.key + OUTCOME)
 
-    def outcome(
-        self, trained: Trained, validation: Validation, test: Holdout, watcher: Watcher
-    ) -> Outcome:
+    def outcome(self, fitted: Fitted, job: Job, test: Holdout, curves: CurveRecorder) -> Outcome:
         by_epoch: dict[float, Measured] = {}
         choices, ranks, among_all = {}, {}, {}
         for rule in self.rules:
-            if (epoch := trained.choose(rule.name)) not in by_epoch:
-                by_epoch[epoch] = self.measure(trained, validation, test)
+            fitted = fitted.chosen_by(rule.name)
+            if (epoch := fitted.epoch) not in by_epoch:
+                by_epoch[epoch] = self.measure(fitted, job, test)
             measured, ranks[rule.name], of_all = by_epoch[epoch]
-            choices[rule.name] = {"epoch": epoch, "regret": watcher.regret(epoch)} | measured
+            choices[rule.name] = {"epoch": epoch, "regret": curves.regret(epoch)} | measured
             if of_all is not None:
                 among_all[rule.name] = of_all
-        findings = trained.method.findings() if trained.method else {}
-        cost = watcher.seconds(), watcher.memory()
-        return Outcome(choices, ranks, watcher.curve, *cost, findings, among_all)
+        cost = curves.seconds(), curves.memory()
+        return Outcome(choices, ranks, curves.curve, *cost, fitted.findings(), among_all)
 
-    def measure(self, trained: Trained, validation: Validation, test: Holdout) -> Measured:
-        rows = self.parts.train
-        with isolated():
-            ranker = trained.model.ranker()
-            lists, of_all = holdout_for(trained.model, test).both_lists(ranker, max(self.options.k))
-            measured = {"validation": validation.score(ranker)} | _spread(
-                (of_all or lists).items, rows
-            )
-            if trained.method and rows.clean is not None:
-                measured["noise_auc"] = auc(trained.method.suspicion().cpu().numpy(), ~rows.clean)
+    def measure(self, fitted: Fitted, job: Job, test: Holdout) -> Measured:
+        lists, of_all = test.both_lists(fitted.ranker, max(self.options.k))
+        measured: dict[str, Any] = {"validation": fitted.validation_score(job)}
+        measured |= _spread((of_all or lists).items, job.rows)
+        if job.rows.clean is not None and (suspicion := fitted.suspicion()) is not None:
+            measured["noise_auc"] = auc(suspicion, ~job.rows.clean)
         return measured, test.ranks(lists.items), test.ranks(of_all.items) if of_all else None
 
 
-class Timer:
+class Checkpointer:
     """Saves a checkpoint when one is due."""
 
     def __init__(self, save: Callable[[State], None], interval: float | None) -> None:

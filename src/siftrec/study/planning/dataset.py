@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 from siftrec.data.audit import audit
 from siftrec.data.interactions import ROW_FIELDS
 from siftrec.data.split import Parts, Protocol, Split
-from siftrec.learned.model import Model
-from siftrec.learned.training.validation import Validation
+from siftrec.evaluation.validation import Validation
+from siftrec.models.estimator import Estimator
 
 _datasets: "WeakKeyDictionary[Split, dict[Protocol, Dataset]]" = WeakKeyDictionary()
 
@@ -19,7 +19,7 @@ class Dataset:
         self.parts = split.under(protocol)
         Validation.of(self.parts)  # If it has nothing to rank, say so once and not for each run.
         self.findings = audit(split, protocol)
-        self._for_model: dict[type[Model], Parts] = {}
+        self._for_model: dict[type[Estimator], Parts] = {}
         self._by_columns: dict[Any, Parts] = {}
 
     @staticmethod
@@ -29,7 +29,7 @@ class Dataset:
             known[protocol] = Dataset(split, protocol)
         return known[protocol]
 
-    def parts_for(self, model: type[Model]) -> Parts:
+    def parts_for(self, model: type[Estimator]) -> Parts:
         """Reviews are read here, and sent only with the runs that use them.
 
         Models that take the same columns get the same object, which a cluster is sent once.

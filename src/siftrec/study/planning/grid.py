@@ -3,13 +3,12 @@
 from dataclasses import dataclass, field, replace
 
 from siftrec.common.component import Settings, Spec
-from siftrec.common.errors import SiftrecError
+from siftrec.common.errors import NoTorchError, SiftrecError
 from siftrec.data.split import Parts
-from siftrec.fitting.recipe import Recipe, workable, yardsticks_for
+from siftrec.fitting.recipe import Recipe, methods_for, workable_recipes
 from siftrec.fitting.tuning import search_space
-from siftrec.learned.methods import METHODS
 from siftrec.learned.training.rules import RULES, Rule
-from siftrec.models import MODELS
+from siftrec.models.registry import MODELS, baselines_for
 from siftrec.study.options import StudyOptions
 
 DEFAULT_MODELS = ("gmf", "bpr")
@@ -41,17 +40,23 @@ class Grid:
 
 
 def expand(options: StudyOptions, parts: Parts) -> Grid:
-    wanted = options.models or (*DEFAULT_MODELS, *yardsticks_for(parts.train))
-    models, methods = MODELS.find_all(wanted), METHODS.find_all(options.methods)
+    grid = Grid()
+    try:
+        models = MODELS.find_all(options.models or (*DEFAULT_MODELS, *baselines_for(parts.train)))
+    except NoTorchError as error:
+        if options.models:
+            raise
+        models = baselines_for(parts.train)
+        grid.skipped.append(str(error))
+    methods = methods_for(models, options.methods)
     rules = RULES.find_all(options.rules)
     settings = Settings(options.settings, [*models, *methods, *rules])
-    grid = Grid()
     for rule in rules:
         if obstacle := rule.obstacle(parts.valid):
             grid.skipped.append(f"The rule {rule.name} cannot run: {obstacle}.")
         else:
             grid.rules.append(settings.spec(rule))
-    recipes, reasons = workable(models, methods, settings, parts.train)
+    recipes, reasons = workable_recipes(models, methods, settings, parts.train)
     grid.skipped += reasons
     for recipe in recipes:
         _enter(grid.competitors, recipe, settings)
@@ -62,17 +67,17 @@ def expand(options: StudyOptions, parts: Parts) -> Grid:
 
 def _enter(competitors: list[Competitor], recipe: Recipe, settings: Settings) -> None:
     """Add the recipe, after its control, unless it is there already."""
-    entry = Competitor(recipe, recipe.method.name)
+    entry = Competitor(recipe, recipe.method_name)
     if any((other.model, other.method) == (entry.model, entry.method) for other in competitors):
         return
-    if control := recipe.control():
+    if (control := recipe.control()) and control.method and recipe.method:
         usual = Recipe.of(control.model.cls, control.method.cls, settings)
         is_usual = (control.options(), search_space(control)) == (
             usual.options(),
             search_space(usual),
         )
         if is_usual and control.method.cls is not recipe.method.cls:
-            entry = replace(entry, control=usual.method.name)
+            entry = replace(entry, control=usual.method_name)
             _enter(competitors, usual, settings)
         else:
             name = f"{entry.method}-control"

@@ -13,10 +13,9 @@ from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
 from siftrec.fitting.recipe import Recipe
 from siftrec.fitting.tuning import SEED, best_of, search_space
-from siftrec.learned.method import ERM
-from siftrec.learned.methods import METHODS
 from siftrec.learned.training.rules import DEFAULT_RULE, Rule
 from siftrec.learned.training.schedule import Schedule
+from siftrec.models.registry import METHODS, PLAIN
 from siftrec.study.execution.tasks import RunTask, TuningTask
 from siftrec.study.options import StudyOptions
 from siftrec.study.planning.dataset import Dataset
@@ -100,7 +99,7 @@ class Plan:
         return {
             c.label: [
                 self._run(c.recipe, c.label, self.grid.rules, seed)
-                for seed in range(self.options.seeds if c.recipe.has_seeds else 1)
+                for seed in range(self.options.seeds if c.recipe.has_epochs else 1)
             ]
             for c in self.competitors
         }
@@ -121,15 +120,17 @@ class Plan:
     def _search(self, recipe: Recipe, competitor: Competitor | None) -> TuningTask | None:
         if not (self.options.tune and (space := search_space(recipe))):
             return None
-        label = f"{self.split.name}: {(competitor or Competitor(recipe, ERM.name)).label}"
+        label = f"{self.split.name}: {(competitor or Competitor(recipe, PLAIN)).label}"
         parts, key = self.data.parts_for(recipe.model.cls), self._key(recipe, list(space.items()))
         base = self._base(recipe, [Spec.of(DEFAULT_RULE)], SEED)
         return TuningTask(label, recipe, parts, self.options, key, base)
 
     def _run(self, recipe: Recipe, label: str, rules: list[Spec[Rule]], seed: int) -> RunTask:
         scoring = [self._identity(rule) for rule in rules], self.options.k, self.options.candidates
-        is_ours = all(map(_is_ours, (recipe.model, recipe.method, *rules)))
-        ending = ", base for tuning" if seed == SEED else f", seed {seed}" * recipe.has_seeds
+        is_ours = all(map(_is_ours, (*recipe.specs, *rules)))
+        ending = (
+            ", base for tuning" if seed == SEED else f", seed {seed}" if recipe.has_epochs else ""
+        )
         return RunTask(
             f"{self.split.name}: {label}{ending}",
             recipe,
@@ -147,14 +148,14 @@ class Plan:
         # A user's own rule may remember the first phase in ways that its end state would miss.
         if not (recipe.base and all(map(_is_ours, rules))):
             return None
-        label = Competitor(recipe.base, ERM.name).label
+        label = Competitor(recipe.base, PLAIN).label
         return replace(self._run(recipe.base, label, rules, seed), is_base=True)
 
     def _can_be_continued(self, recipe: Recipe) -> bool:
         """If so the run's end is kept, for a method that may be added to the study later."""
-        return (recipe.has_epochs and recipe.method.cls is ERM) and any(
+        return (recipe.has_epochs and recipe.method_name == PLAIN) and any(
             method.continues_erm and not method.obstacle(recipe.model, self.data.parts.train)
-            for method in METHODS.built_in.values()
+            for method in METHODS.find_all(METHODS.built_in)
         )
 
     def _key(self, recipe: Recipe, *more: Any) -> str:
@@ -163,8 +164,7 @@ class Plan:
             code_fingerprint(),
             self.split.fingerprint,
             options.protocol,
-            self._identity(recipe.model),
-            self._identity(recipe.method),
+            *map(self._identity, recipe.specs),
             recipe.has_epochs and (Schedule.of(options, recipe.model.config), options.device),
             *more,
         )
@@ -175,4 +175,4 @@ class Plan:
 
 
 def _is_ours(spec: Spec) -> bool:
-    return spec.cls.__module__.startswith("siftrec.")
+    return spec.cls.is_built_in()

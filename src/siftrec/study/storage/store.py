@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -65,7 +66,8 @@ def key_of(*identity: Any) -> str:
 @cache
 def code_fingerprint() -> str:
     """Of all that decides a run's result. A version number would miss edits to a checkout."""
-    release, _, _build = version("torch").partition("+")  # A laptop's build is not its cluster's.
+    torch = version("torch") if find_spec("torch") else ""
+    release, _, _build = torch.partition("+")  # A laptop's build is not its cluster's.
     digest, root = sha256(release.encode()), Path(__file__).parents[2]
     digest.update(" ".join(map(version, ("textblob", "vaderSentiment", "scikit-learn"))).encode())
     for pattern in DECISIVE_CODE:

@@ -19,7 +19,7 @@ IDEAL, LONGEST = 60, 200
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Testimony:
     mentions: int
     praise: int
     blame: int

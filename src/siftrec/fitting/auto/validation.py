@@ -8,14 +8,16 @@ from siftrec.data.interactions import Indices, Interactions
 from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.metrics import Ranks
 from siftrec.evaluation.statistics import Estimate
-from siftrec.learned.training.validation import DEPTH
-from siftrec.models.weighting import by_signal
+from siftrec.evaluation.validation import DEPTH, FEWEST_USERS, USERS_ACROSS_MODELS, Validation
+from siftrec.models.weighting import BySignal, weighting_of
 from siftrec.scoring.ranking import Ranker
+from siftrec.scoring.scorers import Scorer
 
 STEP_ALPHA = 0.6
 """A step of the search must gain about half a standard error."""
 CHOICE_ALPHA = 0.1
-"""A yardstick stays unless the gain over it has an interval, at this level, above zero."""
+"""A baseline stays unless the gain over it has an interval, at this level, above zero."""
+SCORES_A_SECOND = 1.5e6  # of the budget, in one ranking of the validation users
 GAIN_POWER = 2  # On five stars, this comes close to graded NDCG's usual gain of 2^stars − 1.
 
 
@@ -36,12 +38,16 @@ class Scores(NamedTuple):
         return Estimate.of((self.graded - other.graded)[None]).interval(alpha)[0] > 0
 
 
-class Judge:
-    """Its targets are the clean rows of at most `most_users`."""
+class ValidationScorer:
+    """Its targets are the clean ones among these rows, of as many users as the budget affords."""
 
-    def __init__(self, rows: Interactions, masked: Interactions, most_users: int) -> None:
-        gains, holdout = by_signal(rows, GAIN_POWER), Holdout(rows, masked, None)
-        gains = gains if rows.weights is None else gains * rows.weights
+    def __init__(self, rows: Interactions, data: Validation, budget: float, threads: int) -> None:
+        self.train, self.threads, holdout = data.train, threads, Holdout(rows, data.holdout.seen)
+        gains = weighting_of(rows, BySignal(signal_power=GAIN_POWER)).strengths(rows)
+        most_users = min(
+            max(int(SCORES_A_SECOND * budget / data.train.n_items), FEWEST_USERS),
+            USERS_ACROSS_MODELS,
+        )
         if rows.clean is None or rows.clean.any():
             holdout = holdout.only_clean()
         self.holdout = holdout.sample(most_users)
@@ -52,8 +58,8 @@ class Judge:
         self.discounts = np.append(0, 1 / np.log2(np.arange(DEPTH) + 2))
         self.ideal = self.discounts.cumsum()[np.minimum(np.bincount(self.owners), DEPTH)]
 
-    def lists(self, ranker: Ranker) -> Indices:
-        return self.holdout.lists(ranker, DEPTH).items
+    def lists(self, scorer: Scorer) -> Indices:
+        return self.holdout.lists(Ranker(scorer, self.train), DEPTH, self.threads).items
 
     def of_lists(self, lists: Indices) -> Scores:
         return self.of_ranks(self.holdout.ranks(lists))

@@ -1,0 +1,67 @@
+"""Sharing one job among threads. The work must release the GIL, as NumPy and our loops do."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import pairwise
+from threading import RLock
+from typing import Any, TypeVar
+
+import numpy as np
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+PARTS_PER_THREAD = 8
+_blas_lock = RLock()
+
+
+def cores() -> int:
+    """The cores that this process may use, within any container's quota and OMP_NUM_THREADS."""
+    import loky
+
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(loky.cpu_count(), int(limit)), 1) if limit.isdecimal() else loky.cpu_count()
+
+
+@contextmanager
+def blas_threads(count: int, wait: bool = True) -> Iterator[None]:
+    """BLAS has one setting for the whole process, so only one thread at a time may change it.
+
+    A thread that does not `wait`, such as one that is serving, runs under the other's setting.
+    """
+    with ExitStack() as stack:
+        if _blas_lock.acquire(blocking=wait):
+            stack.callback(_blas_lock.release)
+            stack.enter_context(thread_pools("blas").limit(limits=count))
+        yield
+
+
+def in_parallel(
+    work: Callable[[Part], Result], parts: Sequence[Part], threads: int
+) -> list[Result]:
+    """Do the work on each part. BLAS gets no threads of its own, which would compete with these."""
+    with blas_threads(1, wait=False):
+        if min(threads, len(parts)) < 2:
+            return [work(part) for part in parts]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(work, parts))
+
+
+def even_spans(costs: np.ndarray, threads: int) -> list[slice]:
+    """Divide rows into spans of about equal cost, a few for each thread."""
+    totals = np.cumsum(costs)
+    shares = np.linspace(0, totals[-1], 1 if threads == 1 else PARTS_PER_THREAD * threads, False)
+    cuts = sorted({*totals.searchsorted(shares).tolist(), len(costs)})
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
+
+
+@cache
+def thread_pools(kind: str) -> Any:
+    """Cached, because finding the libraries takes longer than serving a user."""
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which is found only if loaded.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api=kind)

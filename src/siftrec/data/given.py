@@ -1,0 +1,52 @@
+"""The ids that a user gives to a fitted model: typed, in a file or in a frame."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from siftrec.common.console import note
+from siftrec.common.text import PADDING
+from siftrec.data.options import IdFileOptions
+from siftrec.data.wording import counted
+
+
+def is_table(source: Any) -> bool:
+    return isinstance(source, PathLike) or len(getattr(source, "shape", ())) == 2
+
+
+def given_ids(source: Any, role: str, options: IdFileOptions | None = None) -> list[Any]:
+    """The distinct ids, in order, of one id, several, a `Path`, or a frame with such a column."""
+    if is_table(source):
+        source = _read(source, role, options or IdFileOptions())
+    elif isinstance(source, str) or not isinstance(source, Iterable):
+        source = [source]
+    ids = list(map(_as_in_a_log, source))
+    distinct = list({str(value): value for value in ids}.values())
+    if repeats := len(ids) - len(distinct):
+        note(f"Merged {counted(repeats, f'repeated {role}')}.")
+    return distinct
+
+
+def _as_in_a_log(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip(PADDING)
+    # pandas turns integers into floats as soon as one is missing.
+    return int(value) if isinstance(value, float | np.floating) and value.is_integer() else value
+
+
+def _read(source: Any, role: str, options: IdFileOptions) -> list[Any]:
+    # Typed ids should not wait for the readers to be imported.
+    from siftrec.data.roles import ITEM, USER
+    from siftrec.data.tables.ids import id_cells
+    from siftrec.data.tables.reading import read_table
+
+    column = replace(USER if role == "user" else ITEM, chosen=getattr(options, f"{role}_col"))
+    table = read_table(source, [column], options)
+    if isinstance(source, PathLike):
+        note(f"Read {counted(len(table), role)} from {table.label(role)} of {source}.")
+    for line in table.notes:
+        note(line)
+    return id_cells(table, role).to_pylist()

@@ -1,0 +1,108 @@
+"""The compiled loops of the scorers. Indices are unsigned where that spares a test of the sign."""
+
+import numpy as np
+from numba.extending import register_jitable
+
+from siftrec.common.compiled import SETTINGS, compiled
+from siftrec.common.lanes import LANES, add_to, load, store, total
+from siftrec.data.interactions import Floats, Indices
+
+TOLERANCE = 1e-8
+"""A solve ends when its squared residual has fallen to this share of the first."""
+
+
+@compiled
+def add_dense_rows(
+    sums: Floats, offsets: Indices, items: Indices, weights: Floats, matrix: Floats
+) -> None:
+    for user in range(len(sums)):
+        for entry in range(offsets[user], offsets[user + 1]):
+            item, weight = items[entry], weights[entry]
+            for at in range(0, matrix.shape[1], LANES):
+                add_to(sums, user, at, weight * load(matrix, item, at))
+
+
+@compiled
+def add_sparse_rows(
+    sums: Floats,
+    offsets: Indices,
+    items: Indices,
+    weights: Floats,
+    columns: np.ndarray,
+    values: Floats,
+) -> None:
+    for user in range(len(sums)):
+        for entry in range(offsets[user], offsets[user + 1]):
+            item, weight = items[entry], weights[entry]
+            for place in range(columns.shape[1]):
+                sums[user, np.uint32(columns[item, place])] += weight * values[item, place]
+
+
+@compiled
+def solve_rows(
+    solved: Floats,
+    offsets: Indices,
+    columns: Indices,
+    weights: Floats,
+    fixed: Floats,
+    spectrum: Floats,
+    penalties: Floats,
+    steps: int,
+) -> None:
+    """Move each row x of `solved` towards the solution of weighted least squares,
+
+        (diag(spectrum) + penalty + Σ w·v·vᵀ)·x = Σ w·v
+
+    where the sums run over the row's entries, and v is an entry's row of `fixed`. These are steps
+    of conjugate gradients, preconditioned by the diagonal term.
+    """
+    width = solved.shape[1]
+    work = np.zeros((4, width + -width % LANES), np.float32)
+    diagonal, residual, direction, product = 0, 1, 2, 3
+    work[diagonal] = 1
+    for row in range(len(solved)):
+        entries = offsets[row], offsets[row + 1], columns, weights, fixed
+        for axis in range(width):
+            work[diagonal, axis] = spectrum[axis] + penalties[row]
+        for at in range(0, width, LANES):
+            store(work, residual, at, -1 * load(work, diagonal, at) * load(solved, row, at))
+        _add_entries(work, residual, solved, row, entries, np.float32(1), np.float32(-1))
+        size = first = np.float32(np.inf)
+        for step in range(steps):
+            earlier, size = size, np.float32(0)
+            for axis in range(width):
+                size += work[residual, axis] ** 2 / work[diagonal, axis]
+            first = first if step else size
+            if size <= TOLERANCE * first + 1e-30:
+                break
+            for at in range(0, width, LANES):
+                along = load(work, residual, at) / load(work, diagonal, at)
+                along = along + size / earlier * load(work, direction, at)
+                store(work, direction, at, along)
+                store(work, product, at, load(work, diagonal, at) * along)
+            _add_entries(work, product, work, direction, entries, np.float32(0), np.float32(1))
+            length = size / _dot(work, direction, work, product)
+            for at in range(0, width, LANES):
+                add_to(solved, row, at, length * load(work, direction, at))
+                add_to(work, residual, at, -length * load(work, product, at))
+
+
+@register_jitable(inline="always")
+def _add_entries(
+    sums: Floats, to: int, vectors: Floats, row: int, entries: tuple, base: float, sign: float
+) -> None:
+    """Add Σ w·(base + sign·v·x)·v to a row of `sums`, where x is a row of `vectors`."""
+    first, last, columns, weights, fixed = entries
+    for entry in range(np.uint64(first), np.uint64(last)):
+        column = columns[entry]
+        factor = weights[entry] * (base + sign * _dot(fixed, column, vectors, row))
+        for at in range(0, fixed.shape[1], LANES):
+            add_to(sums, to, at, factor * load(fixed, column, at))
+
+
+@register_jitable(**SETTINGS)
+def _dot(left: Floats, one: int, right: Floats, other: int) -> float:
+    terms = load(left, one, 0) * load(right, other, 0)
+    for at in range(LANES, left.shape[1], LANES):
+        terms = terms + load(left, one, at) * load(right, other, at)
+    return total(terms)

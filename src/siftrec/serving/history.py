@@ -1,0 +1,61 @@
+"""Adding the events that come with a request to what the model has of its user."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from siftrec.common.errors import SiftrecError
+from siftrec.data.given import given_ids, is_table
+from siftrec.data.interactions import Interactions, Stance
+from siftrec.data.merging import merged
+from siftrec.scoring.abilities import unable
+from siftrec.scoring.query import Query
+from siftrec.scoring.saved import Saved, never_offered
+
+MOMENT = 1e-3  # The seconds between events that have only an order.
+
+
+def history_query(saved: Saved, query: Query, history: Any) -> Query:
+    """The query's one user, known or not, with these items or this table of events too."""
+    if not saved.ranker.scorer.takes_history:
+        raise unable(saved.card.model, "history")
+    if len(query.users) != 1:
+        raise SiftrecError(f"A history is one user's, and {len(query.users):,} users were given.")
+    tables = saved.ranker.rows, saved.negatives
+    own = merged(*(_with_stances(rows.of_users(query.users)) for rows in tables))
+    rows = merged(own, _new_events(_events(saved, history), own, saved.latest_time))
+    excluded = never_offered(rows.positives(), rows.negatives(), saved.repeats)
+    return replace(query, rows=rows.positives(), excluded=excluded, is_history=True)
+
+
+def _events(saved: Saved, history: Any) -> Interactions:
+    """In the order given, without the items that the model does not know."""
+    columns: dict[str, Any] = {}
+    if is_table(history):
+        from siftrec.data.history import read_history
+
+        ids, columns = read_history(history, saved.reading)
+    else:
+        ids = given_ids(history, "item")
+    items = saved.items.numbers(ids)
+    saved.items.warn_of_unknown(ids, items, "history item", "Left out")
+    events = Interactions(np.zeros_like(items), items, 1, len(saved.items), **columns)
+    return events.take(items < len(saved.items))
+
+
+def _new_events(events: Interactions, own: Interactions, now: float) -> Interactions:
+    """An event of a pair that the model has counts only if it is later, so none counts twice."""
+    latest = np.full(len(events), -np.inf)
+    if (is_had := events.within(own)).any():
+        times = np.full(len(own), np.inf) if own.latest_times is None else own.latest_times
+        latest[is_had] = times[own.items.searchsorted(events.items[is_had])]
+    if events.times is None:
+        return replace(events, times=now + MOMENT * np.arange(1, len(events) + 1)).take(~is_had)
+    return events.take(events.times > latest)
+
+
+def _with_stances(rows: Interactions) -> Interactions:
+    """A history can have negative events, even if the log had none."""
+    stances = np.full(len(rows), Stance.CHOSEN, np.int8) if rows.stances is None else rows.stances
+    return replace(rows, stances=stances, anonymous=None)
