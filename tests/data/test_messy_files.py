@@ -67,6 +67,7 @@ SAME = {
     "month first": lambda log: dated(log, "%m/%d/%Y %I:%M %p"),
     "GMT and an offset": lambda log: dated(log, "%Y-%m-%d 02:00:00 GMT+2"),
     "JavaScript": lambda log: dated(log, "%a %b %d %Y 01:30:00 GMT+0130 (Somewhere Time)"),
+    "Java": lambda log: dated(log, "%a %b %d 02:00:00 GMT+02:00 %Y"),
     "Twitter": lambda log: dated(log, "%a %b %d %H:%M:%S +0000 %Y"),
     "a zone's name": lambda log: dated(log, "%Y-%m-%d 09:00 JST"),
     "no leading zeros": lambda log: dated(log, "%Y-%-m-%-d 1:5:0 +01:05"),
@@ -184,6 +185,7 @@ def test_numbers(cells, decimal, expected, load_text, rows_of):
         ('u9,"i1,4,1\nu9,i2,4,1\nu9,"i3",4,1', "line 32 opens a quote"),
         ('u9,i1,4,"1\nu9,i2,4,1', "line 32 opens a quote"),
         ("u9,9.78014E+12,4,1", "line 32: .* a spreadsheet has rounded"),
+        ("u9,1E+18,4,1", "line 32: .* a spreadsheet has rounded"),
     ],
 )
 def test_a_bad_line_is_named(line, message, log, load_text):
@@ -209,6 +211,27 @@ def test_a_zero_among_dates_is_no_time(first, second, nothing, load_text, rows_o
 def test_an_id_can_start_like_a_comment(header, load_text):
     split = load_text(f"{header}# 1 fan,x\n# 1 fan,y\na,x\n# and now, more\na,y\na,z\n")
     assert (split.user_ids.tolist(), len(split.everything())) == (["# 1 fan", "a"], 5)
+
+
+def test_such_an_id_keeps_a_row_whose_item_is_unique(load_text):
+    assert len(load_text("user,item\n# 1 fan,x\n# 1 fan,z\na,x\na,y\n").everything()) == 4
+
+
+@pytest.mark.parametrize("between", ["", "\n", "r99\tfine\n"])
+@pytest.mark.parametrize("order", ["id review user item", "user item id review"])
+def test_stray_quotes_swallow_no_rows_in_any_layout(order, between, log, load_text):
+    reviews = [f"review {n}" for n in range(30)]
+    reviews[1], reviews[11] = '"Best strings ever', 'fits my 12"'
+    log = log.assign(id=[f"r{n}" for n in range(30)], review=reviews)[order.split()]
+    lines = text(log, sep="\t", quoting=csv.QUOTE_NONE).splitlines(keepends=True)
+    split = load_text("".join([*lines[:5], between, *lines[5:]]))
+    assert sorted(filter(None, split.everything().texts)) == sorted(reviews)
+
+
+@pytest.mark.parametrize("order", ["review user item", "user review item", "user item review"])
+def test_a_quoted_review_can_have_tabs_and_lines(order, log, load_text):
+    split = load_text(text(log.assign(review="Good\n\n\tvery\ngood")[order.split()], sep="\t"))
+    assert split.everything().texts.tolist() == ["Good\n\n\tvery\ngood"] * 30
 
 
 def test_stray_quotes_swallow_no_rows(log, load_text):
@@ -278,7 +301,20 @@ def test_notes_name_the_columns_and_count_every_row(log, load_text):
 
 
 def test_ids_are_distinct_and_returned_as_typed(load_text):
-    ids = ["007", "7", "7.0", "7.5", "NA", "é", "e\u0301", "#1", "1e3", "=1+1", "'); DROP --"]
+    ids = [
+        "007",
+        "7",
+        "7.0",
+        "7.5",
+        "NA",
+        "é",
+        "e\u0301",
+        "#1",
+        "1e3",
+        "1e+05",
+        "=1+1",
+        "'); DROP --",
+    ]
     split = load_text("user,item\n" + "".join(f"{u},{i}\n" for u in ids for i in ids))
     assert split.user_ids.tolist() == sorted(ids)
     assert sorted(split.item_ids) == sorted(ids)

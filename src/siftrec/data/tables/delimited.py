@@ -116,11 +116,8 @@ def _batches(
     for block in blocks:
         text, mark = _standard(unfinished + block, separator)
         cells, starts, stray = _parse_block(text, mark, width)
-        if (
-            stray is not None
-            and mark == "\t"
-            and {line.count(mark) for line in text.split("\n") if line} == {width - 1}
-        ):
+        quoting = (line for line in text.split("\n") if '"' in line) if stray is not None else ()
+        if mark == "\t" and {line.count(mark) for line in quoting} == {width - 1}:
             # Programs that write tabs seldom quote, so a review can start with a quote mark.
             text = re.sub(UNQUOTED, lambda cell: '"' + cell[0].replace('"', '""') + '"', text)
             cells, starts, stray = _parse_block(text, mark, width)
@@ -152,14 +149,16 @@ def _parse_block(text: str, mark: str, width: int) -> tuple[pa.Table, np.ndarray
         return cells, np.arange(len(cells) + 1), None
     breaks = [pc.fill_null(pc.count_substring(column, "\n"), 0) for column in cells.columns]
     starts = np.append(0, (1 + np.sum(breaks, 0)).cumsum())
-    lines, ids = text.split("\n"), [set(column.to_pylist()) - {""} for column in cells.columns[:2]]
+    lines, is_tab = text.split("\n"), mark == "\t"
+    # A review's lines can have commas where a row would, so those need more evidence than tabs.
+    telling = cells.columns[: width if is_tab and width > 2 else min(2, width - 1)]
+    ids = [set(column.to_pylist()) - {""} for column in telling]
     cell = f'(?:{OPENED}"?|(?!")[^{re.escape(mark)}\n]*+)'
     for row in np.flatnonzero(np.diff(starts) > 1):
         spanned = lines[starts[row] : min(starts[row + 1], len(lines) - 1)]
-        rows = [line.split(mark) for line in spanned]
-        # A review's lines can have commas where a row would, so those need two known ids.
-        known = (cell in own for row in rows[1:] for cell, own in zip(row[:-1], ids, strict=False))
-        are_rows = all(len(row) == width for row in rows) and sum(known) > (mark != "\t")
+        rows = [line.split(mark) for line in spanned if line.count(mark) == width - 1]
+        known = sum(c in own for row in rows[1:] for c, own in zip(row, ids, strict=False))
+        are_rows = known > 0 if is_tab else known > 1 and len(rows) == sum(map(bool, spanned))
         if are_rows or not re.fullmatch(f"{cell}(?:{re.escape(mark)}{cell})*+", "\n".join(spanned)):
             return cells, starts, int(starts[row])
     return cells, starts, None

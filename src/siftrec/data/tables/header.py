@@ -106,7 +106,7 @@ def _names_items(first: Row, rest: Sequence[Row]) -> bool:
 
 def without_comments(cells: pa.Table, width: int) -> pa.Table:
     """With comments left empty. A row that starts with a hash is data if it shares a value with
-    another row, unless it looks like an ordinary row that someone has commented out."""
+    a row of data, unless it looks like an ordinary row that someone has commented out."""
     first, *others = map(as_text, cells.columns[:width])
     if not (is_marked := np.asarray(pc.starts_with(first, COMMENT))).any():
         return cells
@@ -114,6 +114,7 @@ def without_comments(cells: pa.Table, width: int) -> pa.Table:
     for column in others:
         shared = pc.is_in(column, column.filter(~is_marked))
         is_data |= np.asarray(pc.and_(shared, pc.not_equal(column, "")))
+    is_data |= np.asarray(pc.is_in(first, first.filter(is_data)))
     is_data &= np.asarray(cells[width - 1].is_valid())
     shapes = pc.replace_substring_regex(first, r"^# +|\d+", "")
     is_data &= ~np.asarray(pc.is_in(shapes, shapes.filter(~is_marked)))

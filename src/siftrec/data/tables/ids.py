@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from siftrec.data.tables.table import Table, matches
 
-ROUNDED = r"-?\d[.,]\d+e\+\d\d"
+ROUNDED = r"-?\d([.,]\d+e\+\d|e\+[1-9])\d"  # R writes 100000 as 1e+05, which is exact.
 WHOLE = r"^(-?[1-9]\d*|0)\.0+$"
 """pandas turns integers into floats as soon as one is missing, and then writes 17 as 17.0."""
 

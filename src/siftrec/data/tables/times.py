@@ -102,7 +102,7 @@ def _without_clocks(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]
     text = pc.replace_substring_regex(text, rf"^{COMPACT_DATE}\.0$", r"\1\2\3")
     compact = rf"^{COMPACT_DATE}T?(\d\d)(\d\d)(\d\d)(\.0$)?"
     text = pc.replace_substring_regex(text, compact, r"\1-\2-\3 \4:\5:\6")
-    text = pc.replace_substring_regex(text, r"(/\d{4}):", r"\1 ")  # As in a web server's log.
+    text = pc.replace_substring_regex(text, r"^\[?(.*/\d{4}):([^]]*)]?", r"\1 \2")  # As in Apache.
     before, *clock, half, after = pc.extract_regex(text, CLOCK).flatten()
     hours, minutes, rest = (
         pc.utf8_lpad(pc.replace_substring(pc.fill_null(part, ""), ",", "."), 1, "0").cast("float64")
@@ -140,7 +140,7 @@ def _midnight(day: str) -> float:
         return ahead if ahead is not None else 3600 * ZONES[name] if name else 0
 
     # dateutil reads GMT+2 as POSIX does, as two hours behind. A name after an offset adds nothing.
-    day = re.sub(r"(?:GMT|UTC)? ?(?<=[ 0TC])([-+]\d[\d:]*)(?: \(.*\)| [A-Z]{3,5})?$", r"\1", day)
+    day = re.sub(r"(?:GMT|UTC)? ?(?<=[ 0TC])([-+]\d[\d:]*)( \(.*\)$| [A-Z]{3,5}$)?", r"\1", day)
     day = re.sub(r"(?<=^\d{4})-?Q([1-4])$", lambda q: f"-{3 * int(q[1]) - 2}", day)
     try:
         moment = parse(day, default=datetime(1, 1, 1, tzinfo=UTC), tzinfos=offset)
