@@ -41,6 +41,13 @@ class Visits(NamedTuple):
     items: Indices
     times: NDArray[np.float64] | None
 
+    def without(self, undone: Indices) -> "Visits | None":
+        """Less this many of each item's earliest."""
+        items = self.items[order := np.argsort(self.items, kind="stable")]
+        kept = np.sort(order[np.arange(len(items)) - items.searchsorted(items) >= undone[items]])
+        times = None if self.times is None else self.times[kept]
+        return Visits(self.items[kept], times) if len(kept) else None
+
 
 @dataclass(frozen=True, eq=False)
 class Interactions:
@@ -74,6 +81,8 @@ class Interactions:
     by_rating: frozenset[str] = frozenset()
     """The columns that follow from a rating, and so take the value of a pair's latest."""
     anonymous: Visits | None = None
+    undone: Indices | None = None
+    """For each item, the anonymous rejections that are left to undo an earlier part's visits."""
 
     def __len__(self) -> int:
         return len(self.users)

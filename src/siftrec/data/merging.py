@@ -42,6 +42,6 @@ def merged(train: Interactions, *later: Interactions | None, periods: bool = Fal
         return rows
     items, times = zip(*visits, strict=True)
     is_timed = all(column is not None for column in times)
-    return replace(
-        rows, anonymous=Visits(np.concatenate(items), np.concatenate(times) if is_timed else None)
-    )
+    joined = Visits(np.concatenate(items), np.concatenate(times) if is_timed else None)
+    undone = [part.undone for part in parts[1:] if part.undone is not None]
+    return replace(rows, anonymous=joined.without(np.sum(undone, 0)) if undone else joined)

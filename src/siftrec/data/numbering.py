@@ -71,6 +71,7 @@ def renumbered(
                 users=user_numbers[rows.users],
                 items=item_numbers[rows.items],
                 anonymous=visits,
+                undone=None if rows.undone is None else rows.undone[item_order],
             )
             group[n] = rows = rows.resized(len(user_order), len(item_order))
             group[n] = by_pair(rows)

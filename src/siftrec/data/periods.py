@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.dividing import TEST, TRAIN, VALID, Division, period_of
-from siftrec.data.interactions import Interactions, Mask, Visits
+from siftrec.data.interactions import Interactions, Mask, Stance, Visits
 from siftrec.data.sorting import order_of_events
 from siftrec.data.wording import counted
 
@@ -50,7 +50,7 @@ class NumberedEvents:
         rows = self.rows.take(self.order)
         rows = rows if keeps_repeats else rows.distinct()
         self._note_merging(len(self.order) - len(rows))
-        return self._dated(replace(rows, anonymous=next(self._visits(np.inf, np.inf))))
+        return self._dated(replace(rows, **next(self._visits(np.inf, np.inf))))
 
     def divided(self, division: Division) -> tuple[list[Interactions], list[Interactions]]:
         """The three parts, and the revisits of validation and of test."""
@@ -60,7 +60,7 @@ class NumberedEvents:
             return self._dated(self.rows.take(self.order[is_chosen]).distinct())
 
         parts = [
-            replace(rows_of(part, False), anonymous=visits)
+            replace(rows_of(part, False), **visits)
             for part, visits in enumerate(self._visits(*division.starts))
         ]
         later = int(division.is_revisit.sum())
@@ -72,13 +72,20 @@ class NumberedEvents:
             )
         return parts, [rows_of(part, True) for part in (VALID, TEST)]
 
-    def _visits(self, valid: float, test: float) -> Iterator[Visits | None]:
-        """The anonymous events of each part, given when the later two start."""
-        events = self.rows.take(self.is_anonymous).positives()
+    def _visits(self, valid: float, test: float) -> Iterator[dict[str, Any]]:
+        """Each part's anonymous events, given when the later two start. A rejection undoes one."""
+        events = self.rows.take(self.is_anonymous)
         times = np.zeros(len(events)) if events.times is None else events.times
         order, periods = np.lexsort([events.items, times]), period_of(times, valid, test)
         for some in (events.take(order[periods[order] == part]) for part in (TRAIN, VALID, TEST)):
-            yield Visits(some.items, some.times) if len(some) else None
+            kept, rejected = (
+                some.positives(),
+                some.items[some.is_negative & (some.stances == Stance.REJECTED)],
+            )
+            undone = np.bincount(rejected, minlength=some.n_items)
+            left = np.maximum(undone - kept.item_counts, 0)
+            visits = Visits(kept.items, kept.times).without(undone)
+            yield {"anonymous": visits, "undone": left if left.any() else None}
 
     def _dated(self, rows: Interactions) -> Interactions:
         """A pair with no time counts as the oldest."""

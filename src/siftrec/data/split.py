@@ -155,7 +155,7 @@ class Split:
         """A hash of every row, which changes whenever a result could."""
         digest = sha256(b"repeats" if self.repeats else b"")
         for part in filter(None, (*self._periods(), self.hidden)):
-            columns = {name: getattr(part, name) for name in ROW_FIELDS}
+            columns = {name: getattr(part, name) for name in (*ROW_FIELDS, "undone")}
             columns |= {"type names": np.array(part.type_names)} if part.type_names else {}
             columns |= {f"anonymous {n}": c for n, c in enumerate(part.anonymous or ())}
             for name, column in columns.items():
