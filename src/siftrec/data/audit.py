@@ -20,7 +20,7 @@ NOTABLE_SHARE = 0.1
 CONCENTRATED = 0.3
 # So is this share of the validation rows moving to other items, beyond what chance would move.
 DRIFTED = 0.2
-# And one user, far more active than is usual, holding this share of the training rows.
+# And one user, far more active than is usual, holding this share of the training events.
 DOMINANT = 0.02
 # And this share of the training rows having no review, where others have one.
 UNREVIEWED = 0.5
@@ -224,12 +224,12 @@ def _concentration(train: Interactions) -> Iterator[Finding]:
 
 
 def _dominant_user(split: Split) -> Iterator[Finding]:
-    counts = split.train.user_counts
+    counts = np.bincount(split.train.users, np.maximum(split.train.event_counts, 1))
     count, usual = int(counts.max()), np.median(counts[counts > 0])
-    if (share := count / len(split.train)) >= DOMINANT and count >= 20 * usual:
+    if (share := count / float(counts.sum())) >= DOMINANT and count >= 20 * usual:
         message = (
             f"One user, {quoted(split.user_ids[counts.argmax()])}, has {share:.1%} of the training "
-            "rows. If that id is a bot or stands for anonymous visitors, remove its rows."
+            "events. If that id is a bot or stands for anonymous visitors, remove its rows."
         )
         yield Finding("dominant-user", "warning", message, count, share)
 
