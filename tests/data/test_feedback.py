@@ -146,3 +146,118 @@ def test_weights_can_name_ratings_and_overrule_their_sign():
 def test_weights_that_cannot_be_right_are_refused(name, weights, message):
     with pytest.raises(SiftrecError, match=message):
         everything(name, ["view", "red", "blue"], weights=weights)
+
+
+STARS = [1, 2, 3, 4, 5, 4, 5, 3] * 5
+
+
+@pytest.mark.parametrize("strays", [[-9], [-999], [999], [55, 55], [10], [-9, -1] + [999] * 20])
+@pytest.mark.parametrize("name", ["rating", "score"])
+def test_a_stray_value_is_unrated_and_leaves_the_scale(name, strays):
+    split, rows = everything(name, STARS + strays)
+    assert np.isnan(rows.signal).sum() == 30 * len(strays)
+    assert set(rows.negatives().signal) == {1, 2}
+    assert set(negative_values(name, STARS + strays, negative=split.negative)) == {1, 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "negative"),
+    [
+        ("rating", [0, 1] * 10 + [-1], {-1, 0}),
+        ("rating", [0, 1, 999], {0}),
+        ("rating", [-1, 0, 1], {-1}),
+        ("rating", [-2] + [-1, 0, 1, 2] * 10, {-2, -1}),
+        ("rating", [*range(1, 11), -9], {1, 2, 3, 4}),
+        ("rating", [*STARS, 6], {1, 2}),
+        ("score", [10, 35, 60, 85, 99, 100], {10, 35}),
+        ("score", [10, 35, 60, 85, 400], set()),
+    ],
+)
+def test_the_ends_of_a_scale(name, values, negative):
+    assert set(negative_values(name, values)) == negative
+
+
+def test_rare_large_amounts_are_kept():
+    assert everything("signal", [1] * 30 + [20])[1].signal.max() == 20
+
+
+def test_amounts_can_grow_after_training(log):
+    split = siftrec.load(cycling(log, plays=[1, 1, 1, 1, 40]))
+    assert split.test.signal.tolist() == [40] * 6
+
+
+def cycling(log, **columns):
+    """Values that follow from neither the user nor the item."""
+    return log.drop(columns="rating").assign(**{n: np.resize(v, 30) for n, v in columns.items()})
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        (name, values)
+        for names, values in [
+            ("quantity_sold units_sold item_quantity OrderQty", [-1, 2, 3]),
+            ("review_score user_score rating_value rate grade", [1, 4, 5]),
+            ("review/score review_overall feedback", [1, 4, 5]),
+            ("feedback interaction is_read engaged y thumbs", [0, 1, 1]),
+            ("feedback interaction y thumbs", [-1, 1, 1]),
+            ("was_returned return_flag", [1, 0, 0]),
+            ("Is_Returned", ["Yes", "No", "No"]),
+            ("clicked", ["no", "yes", "yes"]),
+            ("vote thumb", ["down", "up", "up"]),
+            ("opinion op", ["dislike", "like", "like"]),
+            ("sentiment", ["negative", "neutral", "positive"]),
+            ("type interaction_kind", ["order_refunded", "order_placed", "product_viewed"]),
+        ]
+        for name in names.split()
+    ],
+)
+def test_other_names_for_a_column_with_negative_events(name, values, log):
+    log = cycling(log, **{name: values})
+    for negative in ("auto", siftrec.load(log).negative):
+        rows = siftrec.load(log, negative=negative).everything().negatives()
+        assert sorted(rows.times) == log.time[::3].tolist()
+
+
+@pytest.mark.parametrize(
+    ("columns", "negative"),
+    [
+        ({"dwell": [3, 20], "purchased": [0, 0, 1]}, ""),
+        ({"dwell": [3, 20], "liked": [False, True, True]}, ""),
+        ({"clicked": [0, 1, 1], "liked": [0, 0, 1]}, "clicked <= 0"),
+        ({"dwell": [3, 20], "thumbs": [-1, 0, 1]}, "thumbs <= -1"),
+        ({"user_rating": [1, 4, 5], "rate": [80, 90], "y": [0, 1]}, "user_rating <= 1"),
+        ({"vote": [-1, 1, 1, 1, 1, 1, 0, 0, 0, 0]}, "vote <= -1"),
+        ({"stock_quantity": [-1, 2, 3]}, ""),
+    ],
+)
+def test_a_column_beside_another_signal(columns, negative, log):
+    assert siftrec.load(cycling(log, **columns)).negative == negative
+
+
+@pytest.mark.parametrize(("name", "other"), [("action", "event_type"), ("event_type", "action")])
+def test_the_signal_that_is_asked_for_is_the_type(name, other, log):
+    log = cycling(log, **{name: ["dislike", "like", "like"], other: ["web", "app"]})
+    split = siftrec.load(log, signal_col=name)
+    assert split.negative == f"{name} in (dislike)"
+    assert f"Unused columns: '{other}'." in split.notes
+
+
+def test_a_rejecting_word_can_name_a_page_or_a_part():
+    harmless = "report_viewed return_policy_view block_click free_return_purchase skip_intro"
+    negative = ["report_item", "return_purchase", "dislike_click", "track_skipped", "block_user"]
+    assert negative_values("event", harmless.split() + negative) == negative
+
+
+@pytest.mark.parametrize("day", [2, 29])
+def test_a_guests_return_undoes_a_guests_purchase(day, log):
+    bought = pd.DataFrame({"user": "guest", "item": ["dud"] * 9 + ["hot"] * 5, "time": log.time[1]})
+    returned = bought[:10].assign(time=log.time[day], qty=-1)
+    log = pd.concat([log.assign(qty=1), bought.assign(qty=1), returned])
+    split = siftrec.load(log, negative="auto", split_at="2024-01-20,2024-01-25")
+
+    def visited(rows):
+        return split.item_ids[rows.anonymous.items].tolist()
+
+    assert visited(split.everything()) == ["hot"] * 4
+    assert len(visited(split.train)) == (4 if day == 2 else 14)

@@ -158,3 +158,116 @@ def test_minus_one_is_an_id_among_other_negative_ones(log):
 def test_an_id_written_as_a_float_is_the_same_id(load_text):
     split = load_text("user,item\n500.0,7\n500,7.0\n500.0,007\n500.0,8.00\n")
     assert (split.user_ids.tolist(), sorted(split.item_ids)) == (["500"], ["007", "7", "8"])
+
+
+@pytest.mark.parametrize("corner", ["user", "", "name"])
+@pytest.mark.parametrize("cells", [("False", "True"), ("", "x")])
+@pytest.mark.parametrize("width", [3, 6])
+def test_a_matrix_of_ticks_is_named(corner, cells, width, load_text):
+    ticks = np.array(cells)[np.sign(MATRIX[:, :width])]
+    rows = pd.DataFrame(ticks, [f"u{n}" for n in range(20)], [f"band{n}" for n in range(width)])
+    with pytest.raises(SiftrecError, match="--layout wide"):
+        load_text(rows.to_csv(index_label=corner))
+    split = load_text(rows.to_csv(index_label=corner), layout="wide")
+    assert len(split.everything()) == np.count_nonzero(MATRIX[:, :width])
+
+
+@pytest.fixture
+def mixed(log):
+    """With a column of each kind that a file without a header may have."""
+    return log.assign(
+        compact=days(log).str.replace("-", ""),
+        event=["view", "cart", "item_returned"] * 10,
+        group=1 + log.index % 5,
+        category=3020 + log.index % 4,
+        stars=["", "", "1", "", "5"] * 6,
+        number=500 + log.index % 7,
+        isbn=log.item.str.replace("i", "344215000"),
+        asin=log.item.str.replace("i", "B00000000"),
+        sku=log.item.str.replace("i", "SKU-10"),
+        account=log.user.str[1],
+        reviewer=log.user.str.replace("u", "A00000000000"),
+        email=log.user + "@example.com",
+        phone=log.user.str.replace("u", "415555010"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("order", "expected"),
+    [
+        ("account compact number", "user 1, item 3, time 2"),
+        ("account event number", "user 1, item 3, event 2"),
+        ("user item group event time", "user 1, item 2, event 4, time 5"),
+        ("user item category time event", "user 1, item 2, event 5, time 4"),
+        ("user item stars event time", "user 1, item 2, signal 3, event 4, time 5"),
+        ("user item event rating", "user 1, item 2, signal 4, event 3"),
+        ("user time rating", "user 1, item 2, signal 3"),
+        ("user time event", "user 1, item 2, event 3"),
+        ("isbn reviewer", "user 2, item 1"),
+        ("asin account", "user 2, item 1"),
+        ("sku email", "user 2, item 1"),
+        ("phone number", "user 1, item 2"),
+    ],
+)
+def test_roles_without_a_header(order, expected, mixed, load_text):
+    note = load_text(text(mixed[order.split()], header=False)).notes[0]
+    assert note.replace(" from column", "") == f"Read 30 rows: {expected}."
+
+
+@pytest.mark.parametrize("items", ["watch", ["smart-watch", "open-toe"] * 15])
+def test_an_item_can_be_named_like_an_event(items, log, load_text):
+    rows = text(log.assign(item=items)[["user", "item", "rating"]], header=False)
+    others = "".join(f"u{n},i{n % 7},4\n" for n in range(6))
+    assert "item from column 2" in load_text(rows * 4 + others).notes[0]
+
+
+def test_epoch_times_in_the_second_column_are_never_taken_for_items(log, load_text, rows_of):
+    rows = text(log[["user", "time", "item"]], header=False)
+    with pytest.raises(SiftrecError, match=r"ids or times.*--time-col"):
+        load_text(rows)
+    expected = rows_of(siftrec.load(log.drop(columns="rating")))
+    assert rows_of(load_text(rows, time_col="2")) == expected
+
+
+@pytest.mark.parametrize(
+    "times",
+    [[4_000_000, 2_150_000, 3_980_000, 107_000, 3_210_000] * 6, [None] + ["2024-01-05"] * 29],
+)
+def test_long_durations_and_a_constant_with_a_gap_make_no_time_line(times, log):
+    assert siftrec.load(log.assign(time=times)).train.times is None
+
+
+def test_small_numbers_that_rise_only_within_users_are_never_guessed(log):
+    log = log.assign(time=[15, 98, 215, 398, 421] * 6)
+    with pytest.raises(SiftrecError, match=r"times or durations.*--time-col time"):
+        siftrec.load(log)
+    assert siftrec.load(log, time_col="time").strategy == "temporal"
+
+
+def test_dates_are_preferred_to_durations_called_time(log, rows_of):
+    split = siftrec.load(log.assign(watched_on=days(log), time=[400, 215, 398] * 10))
+    assert rows_of(split) == rows_of(siftrec.load(log))
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("when", None),
+        ("t", None),
+        ("visited", "%Y%m%d"),
+        ("datum", "%d.%m.%y"),
+        ("request", "[%d/%b/%Y:%H:%M:%S +0000]"),
+        ("request", "%d/%b/%Y:%H:%M:%S +0000"),
+        ("adobe_date", "%Y-%m-%d"),
+    ],
+)
+def test_a_lone_column_of_times_in_other_forms(name, form, log, rows_of):
+    cells = pd.to_datetime(log.time, unit="s").dt.strftime(form) if form else log.time
+    other = log.assign(**{name: cells}, order_id=log.time + 7).drop(columns="time")
+    assert rows_of(siftrec.load(other, date_order="dmy")) == rows_of(siftrec.load(log))
+
+
+def test_a_shared_account_is_found_by_its_events():
+    rows = [(user, item) for user in range(1, 50) for item in range(5)] + [(0, 1), (0, 2)] * 300
+    findings = siftrec.inspect(pd.DataFrame(rows, columns=["user", "item"]))["findings"]
+    assert any(finding["message"].startswith("One user, '0', has 80") for finding in findings)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.event_types import is_known_type, words_of
@@ -14,23 +15,32 @@ from siftrec.data.wording import listed, quoted
 
 MONTH_NAME = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
-    r"([a-z]{3,9},? )?("
+    r"\[?([a-z]{3,9},? )?("
     r"(19|20)\d\d([-/.])(0?[1-9]|1[0-2])\4[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\6(19|20)\d\d|"
-    rf"[0-3]?\d/[0-3]?\d/\d\d|\d\d?[- ]?{MONTH_NAME}[-, ]*\d\d(\d\d)?|"
-    rf"{MONTH_NAME} \d\d?,? .*\d{{4}}"
-    r")([T, ]+\d\d?:\d\d.*)?"
+    r"[0-3]?\d/[0-3]?\d/\d\d|[0-3]\d\.[01]\d\.\d\d|"
+    rf"\d\d?[-/ ]?{MONTH_NAME}[-/, ]*\d\d(\d\d)?|{MONTH_NAME} \d\d?,? .*\d{{4}}"
+    r")([T:, ]+\d\d?:\d\d.*)?"
 )
 # From 1995 to 2036, in seconds or in any finer unit.
 EPOCH = rf"([89]\d{{8}}|1\d{{9}}|20\d{{8}})(\d{{3}}){{0,3}}(\.\d+)?|{COMPACT_DATE}(\d{{6}})?"
 SCALE = r"-1|\d([.,][05]0*)?|10([.,]0+)?"
-# Amazon's ratings-only files have put these two in either order.
-ITEM_ID = r"(?-i:B0[0-9A-Z]{8})|[01]\d{8}[\dX]|(item|product|sku|movie)[-_ ]?\d+"
-USER_ID = r"(?-i:A[0-9A-Z]{9,27})|(user|customer|visitor)[-_ ]?\d+"
+FLAG = r"-?[01](\.0)?|true|false|yes|no"
+# For each kind of id, a form that settles it and one that only suggests it.
+ITEM_IDS = r"(?-i:B0[0-9A-Z]{8})|97[89]\d{10}|\d{9}X|(item|product|sku|movie)[-_ ]?\d+", r"\d{10}"
+USER_IDS = r"\S+@\S+\.\w+|(user|customer|visitor)[-_ ]?\d+", r"(?-i:A[0-9A-Z]{9,27})"
 RATINGS = "rating ratings stars overall"
+SCORES = "(review|user|customer|my)?(score|grade|rate|feedback)"
+"""Such a column is a rating only if its values look like one."""
+OPINIONS = "(is|has|was)?(liked?|recommend(ed)?|vote|votedup|thumbs?(up)?)"
 OUTCOMES = (
-    "(is|has|was)?(click|like|purchase|bought|buy|convert|conversion|watch|play|relevant|"
-    "recommend|votedup|thumbsup)(e?d)?|target|outcome|response|reward|vote"
+    "(is|has|was)?(click|purchase|bought|buy|convert|conversion|watch|play|read|engage|interact|"
+    f"relevant)(e?d)?|target|outcome|response|reward|feedback|interaction|y|{OPINIONS}"
 )
+EVENT_KINDS = (
+    r"(^|type|kind|status|state|feedback|verb|event|action|vote|thumbs?|opinion|sentiment|"
+    r"\bop|operation)$"
+)
+NOT_OF_EVENTS = r"birth|dob\b|sign ?up|regist|join(?!t)|since|release|publi(sh|cat)|launch|expir"
 
 
 def mostly(pattern: str, cells: Row) -> bool:
@@ -41,32 +51,33 @@ def mostly(pattern: str, cells: Row) -> bool:
 def is_rating_name(name: str) -> bool:
     """Such as `Book-Rating`, but not an item's `average_rating`."""
     is_summary = re.search("av(era)?ge?|mean|num|count|total|imdb|pred|content|^age", plain(name))
-    return not is_summary and bool(re.search("(?<!ope)ratings?$|stars?$|^overall$", plain(name)))
+    endings = "(?<!ope)ratings?(value|score)?$|stars?$|^(review)?overall$"
+    return not is_summary and bool(re.search(endings, plain(name)))
 
 
-def _is_rating(name: str, cells: Row) -> bool:
-    return is_rating_name(name) and mostly(NUMBER, cells)
+def _fits(names: str, values: str, name: str, cells: Row) -> bool:
+    return bool(re.fullmatch(names, plain(name))) and (not values or mostly(values, cells))
 
 
-def _is_signal(name: str, cells: Row) -> bool:
-    is_flag = bool(re.fullmatch(OUTCOMES, plain(name))) and mostly(
-        r"-?[01](\.0)?|true|false|yes|no", cells
-    )
-    return is_flag or _is_rating(name, cells)
+def _as_rating(name: str, cells: Row) -> int:
+    """A rating by its name outranks a score, and that a vote with dislikes."""
+    is_score = _fits(SCORES, r"-?(\d\d?|100)([.,][05]0*)?", name, cells)
+    is_vote = _fits(OPINIONS, FLAG, name, cells) and "-1" in cells
+    return 4 * (is_rating_name(name) and mostly(NUMBER, cells)) or 3 * is_score or 2 * is_vote
 
 
 def _is_event(name: str, cells: Row) -> bool:
     """`name` is empty where there is no header."""
-    is_named_so = re.search("(^|type|kind|status|state|feedback|verb|event|action)$", plain(name))
+    is_named_so = re.search(EVENT_KINDS, words_of(name).strip())
     return bool(is_named_so) and 2 * sum(map(is_known_type, cells)) > len(cells)
 
 
 def _is_time(name: str, cells: Row) -> bool:
-    """A date that describes a user or an item is not the event's."""
-    if re.search("birth|dob|signup|regist|join|since|release|publi|launch|expir", plain(name)):
-        return False
-    is_named_so = re.search(r"time|stamp|\b(date|dat|day|epoch|at|ts|dt)\b", words_of(name))
-    return mostly(f"{DATE}|{EPOCH}" if is_named_so else DATE, cells)
+    """A date that describes a user or an item is not the event's. A number needs a fitting name."""
+    words = words_of(name)
+    is_named_so = re.search(r"time|stamp|date$|ed$|\b(date?|day|epoch|at|on|when|ts?|dt)\b", words)
+    form = f"{DATE}|{EPOCH}" if is_named_so else DATE
+    return not re.search(NOT_OF_EVENTS, words) and mostly(form, cells)
 
 
 def _ids(nouns: str) -> str:
@@ -105,7 +116,7 @@ SIGNAL = Column(
         "event eventtype eventname action behavior behaviour",
     ),
     option="--signal-col",
-    suits=_is_signal,
+    suits=lambda name, cells: _as_rating(name, cells) or _fits(OUTCOMES, FLAG, name, cells),
 )
 TIME = Column(
     "time",
@@ -139,19 +150,14 @@ TEXT = Column(
     is_prose=True,
     is_spare=True,
 )
-RATING = Column("rating", (RATINGS,), is_spare=True, suits=_is_rating)
+RATING = Column("rating", (RATINGS,), is_spare=True, suits=_as_rating)
 """Read beside a signal of another kind, for its low values."""
+QUANTITIES = "(?!.*(stock|inventory|avail|hand|remain|balance)).*(quantity|qty|units).*"
+REJECTIONS = "(is|was|has|item|order)?(negative|dislike|hate|return|refund|cancell?)(e?d)?(flag)?"
 MARKS = (
-    Column("quantity", ("quantity qty units orderquantity",), is_spare=True),
+    Column("quantity", ("quantity qty",), is_spare=True, suits=partial(_fits, QUANTITIES, NUMBER)),
     Column("clicked", ("click clicked isclick isclicked", "label"), is_spare=True),
-    Column(
-        "rejected",
-        (
-            "negative dislike disliked isdislike ishate return returned isreturn isreturned",
-            "refund refunded isrefund isrefunded cancelled canceled iscancelled iscanceled",
-        ),
-        is_spare=True,
-    ),
+    Column("rejected", ("returned",), is_spare=True, suits=partial(_fits, REJECTIONS, "")),
 )
 """Columns that are read only to find negative events."""
 
@@ -171,34 +177,26 @@ def find_roles(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
 
 
 def _by_header(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
-    places, names = by_name(sheet, wanted), sheet.names
-    text = next((column for column in wanted if column.is_prose), TEXT)
-    if (
-        "text" in places
-        and not text.chosen
-        and _is_event(names[at := places["text"]], sheet.sample[at])
-    ):
-        del places["text"]  # A column such as `feedback` can hold like and dislike.
-    taken = {places[column.role] for column in wanted if column.usual and column.role in places}
-    for column in wanted:
-        if column.role in places or column.chosen:
+    places, names, sample = by_name(sheet, wanted), sheet.names, sheet.sample
+    for column in (column for column in wanted if not column.chosen):
+        at = places.get(column.role)  # Real dates replace the durations in a column called `time`.
+        if at is not None and not _fits("time", r"\d{1,7}([.,]\d+)?", names[at], sample[at]):
             continue
-        # A mark can be the signal too.
-        marks = {places.get(mark.role) for mark in MARKS if column.role == "signal"}
-        found = [
-            place
-            for place, cells in enumerate(sheet.sample)
-            if place not in taken - marks and column.suits(names[place], cells)
-        ]
+        # A column such as `clicked` or `feedback` can have one of these beside its spare role.
+        is_main = column.role in ("signal", "event")
+        taken = {places.get(c.role) for c in wanted if c.usual and not (is_main and c.is_spare)}
+        ranks = {p: column.suits(n, sample[p]) for p, n in enumerate(names) if p not in taken}
+        found = [place for place, rank in ranks.items() if rank and rank == max(ranks.values())]
         if len(found) > 1 and column.role == "time":
             raise SiftrecError(
                 f"{sheet.source} has {len(found)} possible time columns: "
                 f"{listed(names[place] for place in found)}. Choose one with --time-col, or pass "
                 "--time-col none."
             )
-        if len(found) == 1:
-            places[column.role] = found[0]
-            taken.add(found[0])
+        if len(found) == 1 or (found and column in MARKS):
+            places[column.role] = min(found, key=names.__getitem__)
+    if places.get("text", -1) in (places.get("signal"), places.get("event")):
+        del places["text"]
     return places
 
 
@@ -218,32 +216,46 @@ def _by_content(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
 
     # Ids can be as long as epoch times, so those count only after the first two columns.
     dated = [p for p in free if mostly(f"{DATE}|{EPOCH}" if p > 1 else DATE, sample[p])]
-    if sample[2:] and not (dated or places) and _starts_with_times(sample):
+    dated = dated or [p for p in free[1:2] if mostly(COMPACT_DATE, sample[p])]
+    claim("time", [3] if 3 in dated else dated[::-1] if sample[2:] else [])
+    # Before a rating comes an item, even one that is called `watch`.
+    is_rated = not sample[2:] or (mostly(SCALE, sample[2]) and len(set(sample[1])) == 1)
+    claim("event", [p for p in free if p >= 2 * is_rated and _is_event("", sample[p])])
+    if free[2:] and places.keys() <= {"event"} and _may_be_times(*(sample[p] for p in free[:3])):
         raise SiftrecError(
             f"{sheet.source} has no header, and its first columns hold numbers that could be ids "
             "or times. Give the columns' numbers with --user-col, --item-col and --time-col."
         )
-    claim("time", [3] if 3 in dated else dated[::-1] if sample[2:] else [])
-    if free[1:] and mostly(ITEM_ID, sample[free[0]]) and mostly(USER_ID, sample[free[1]]):
-        claim("item", free[:1] if "user" not in places else [])
+    first, second, *_ = [*(_leaning(sample[place]) for place in free[:2]), 0, 0]
+    claim("item", free[:1] if first > second + 1 and "user" not in places else [])
     claim("user", free[:1])
     claim("item", free[:1])
     complete(places, sheet, wanted)
-    claim("event", [place for place in free if _is_event("", sample[place])])
     if 3 in free and 2 not in (places["user"], places["item"]) and not dated:
-        claim("time", [3] if mostly(r".*\d.*", sample[3]) or not any(sample[3]) else [])
+        is_rating = places.get("event") == 2 and mostly(SCALE, sample[3])
+        is_time = mostly(r".*\d.*", sample[3]) or not any(sample[3])
+        claim("time", [3] if is_time and not is_rating else [])
     for place in [p for p in free if p > max(places["user"], places["item"])][:1]:
         is_usual = len(sample) <= 4 or (place == 2 and places.get("time", 3) == 3)
         is_scale = mostly(SCALE, sample[place]) and len(set(sample[place])) > 1
-        claim("signal", [place] if is_usual or is_scale else [])
+        # A category comes before the event's type, and has a value even where nothing was rated.
+        is_category = place < places.get("event", 0) and all(sample[place])
+        is_category &= not roles.get("signal", SIGNAL).chosen
+        claim("signal", [place] if (is_usual or is_scale) and not is_category else [])
     return places
 
 
-def _starts_with_times(sample: list[Row]) -> bool:
-    first = sample[0]
-    return (
-        mostly(EPOCH, first) and len(set(first)) > 0.3 * len(first) and not mostly(SCALE, sample[2])
-    )
+def _may_be_times(first: Row, second: Row, third: Row) -> bool:
+    is_first = mostly(EPOCH, first) and len(set(first)) > 0.3 * len(first)
+    return (is_first or mostly(EPOCH, second)) and not mostly(SCALE, third)
+
+
+def _leaning(cells: Row) -> int:
+    """From 2 for what must be items to −2 for what must be users."""
+    for sign, (sure, likely) in ((1, ITEM_IDS), (-1, USER_IDS)):
+        if mostly(f"{sure}|{likely}", cells):
+            return sign * (1 + any(re.fullmatch(sure, cell, re.IGNORECASE) for cell in cells))
+    return 0
 
 
 def chosen(column: Column, name: str | None) -> Column:

@@ -21,17 +21,20 @@ from siftrec.data.tables.table import Table
 from siftrec.data.wording import counted, listed, quoted
 
 
-class Mark(NamedTuple):
-    cells: str
-    """The pattern of the cells that make an event negative."""
-    comparison: str
+class Finding(NamedTuple):
+    """The events that one column makes negative."""
+
+    role: str
+    condition: str
+    events: Mask
     stance: Stance
 
 
+# The cells that make an event negative, and the comparison that finds them among numbers.
 MARKS = {
-    "quantity": Mark(r"[-−]\d.*|\(\d.*\)", "< 0", Stance.REJECTED),
-    "clicked": Mark(r"(0|-1)(\.0*)?|false|f|no|n", "<= 0", Stance.IGNORED),
-    "rejected": Mark(r"1(\.0*)?|true|t|yes|y", "== 1", Stance.REJECTED),
+    "quantity": (r"[-−]\d.*|\(\d.*\)", "< 0", Stance.REJECTED),
+    "clicked": (r"(0|-1)(\.0*)?|false|f|no|n", "<= 0", Stance.IGNORED),
+    "rejected": (r"1(\.0*)?|true|t|yes|y|r|returned|refunded", "== 1", Stance.REJECTED),
 }
 
 
@@ -46,7 +49,7 @@ class Events:
     types: Types | None
     values: dict[str, np.ndarray]
     """Any `signal`, and any `rating` that is not the signal."""
-    marks: dict[str, Mask]
+    marks: dict[str, Finding]
     """By role, the events that a column such as the quantity marks as negative."""
     clean: Mask | None
     negative: Mask | None
@@ -119,9 +122,6 @@ def _events(
     notes: list[str] = []
     table = _with_type(table, options)
     found = read_values(table, options, notes, is_whole_log)
-    marks = {
-        role: table.matching(role, MARKS[role].cells) for role in MARKS if role in table.columns
-    }
     if found["text"] is None and "text" in table.columns:
         notes.append(f"There is no review text in {table.label('text')}. Check --text-col.")
     used = ["user", "item", *(role for role in found if found[role] is not None)]
@@ -136,7 +136,7 @@ def _events(
         times=found["time"],
         types=found["event"],
         values={role: found[role] for role in ("signal", "rating") if role in used},
-        marks=marks,
+        marks={role: _marked(table, role) for role in MARKS if role in table.columns},
         clean=clean,
         negative=negative,
         texts=found["text"],
@@ -145,17 +145,29 @@ def _events(
     )
 
 
+def _marked(table: Table, role: str) -> Finding:
+    cells, comparison, stance = MARKS[role]
+    distinct, places = table.distinct(role)
+    is_marked = distinct.matching(role, cells)
+    if not holds_numbers(table, role):
+        words = {word.lower() for word in distinct.text(role).filter(is_marked).to_pylist()}
+        comparison = f"in ({', '.join(sorted(words))})"
+    return Finding(role, f"{table.names[role]} {comparison}", is_marked[places], stance)
+
+
 def _ids(table: Table, role: str) -> Coded:
     distinct, places = table.distinct(role)
     return Coded(id_cells(distinct, role), places)
 
 
 def _with_type(table: Table, options: DataOptions) -> Table:
-    """A signal of words, or of the events' codes, is their type."""
-    if "signal" not in table.columns or "event" in table.columns or options.event_col:
+    """A signal of words, or of the events' codes, is their type. Words that were asked for
+    replace a column that was not."""
+    if (name := table.names.get("signal")) is None or options.event_col:
         return table
-    name = table.names["signal"]
-    if holds_numbers(table, "signal") and not roles.EVENT.knows(name):
+    other, are_words = table.names.get("event"), not holds_numbers(table, "signal")
+    if not (are_words and options.signal_col if other else are_words or roles.EVENT.knows(name)):
         return table
     columns = table.columns | {"event": table.columns["signal"]}
-    return replace(table, columns=columns, names=table.names | {"event": name})
+    unused = (*table.unused, other) if other else table.unused
+    return replace(table, columns=columns, names=table.names | {"event": name}, unused=unused)

@@ -83,9 +83,9 @@ class Feedback:
                 f"Took {quoted(name)} for amounts, as its values do not look like a rating scale. "
                 "If its low values are dislikes, name them with --negative."
             )
-        if not (is_unrated := np.isin(signal, self.scales["signal"].unrated)).any():
+        if not (is_unrated := self.scales["signal"].is_unrated(signal)).any():
             return signal
-        marks = " or ".join(f"{value:g}" for value in np.unique(signal[is_unrated]))
+        marks = " or ".join(f"{value:g}" for value in np.unique(signal[is_unrated])[:10])
         notes.append(f"Took {marks} as unrated, in {counted(int(is_unrated.sum()), 'row')}.")
         return np.where(is_unrated, np.float32("nan"), signal)
 

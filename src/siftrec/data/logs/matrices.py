@@ -24,12 +24,15 @@ FEWEST_COLUMNS, MOST_LEVELS = 5, 12
 
 def refuse_matrix(sheet: Sheet) -> None:
     """Raise if every column but the first holds values, and the second cannot be ids."""
-    columns = sheet.sample[1:]
-    if len(columns) + 1 < FEWEST_COLUMNS or not all(VALUE.fullmatch(c) for s in columns for c in s):
+    columns = [cells[not sheet.header :] for cells in sheet.sample[1:]]  # Row 1 may be a header.
+    levels = {cell for column in columns for cell in column}
+    are_ticks = len(levels) <= 2 and (sheet.header or not any(map(str.isdigit, levels)))
+    if len(sheet.sample) < (3 if are_ticks else FEWEST_COLUMNS) or not levels:
+        return
+    if not all(map(VALUE.fullmatch, levels)):
         return
     has_fractions = all(any(re.search(r"[.,]0*[1-9]", c) for c in s) for s in columns[:3:2])
     is_sparse = 2 * sum(cell in ("", "0") for cell in columns[0]) > len(columns[0]) > MOST_LEVELS
-    levels = {cell for column in columns for cell in column}
     if has_fractions or is_sparse or len(levels) <= min(MOST_LEVELS, len(columns[0])):
         raise SiftrecError(
             f"{sheet.source} looks like a matrix, with a column for each item. Pass --layout wide "

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from siftrec.data.interactions import Mask
-from siftrec.data.roles import OUTCOMES, is_rating_name
+from siftrec.data.roles import OPINIONS, OUTCOMES, SCORES, is_rating_name
 from siftrec.data.tables.columns import plain
 
 BOTTOM = 0.4
 """Ratings up to this share of the highest are negative: 2 of 5 stars, or 4 of 10."""
-BELOW_ZERO = -float(np.finfo(np.float32).tiny)
+TINY = float(np.finfo(np.float32).tiny)
 USUAL_TOPS = (5, 10)
 """Scales with these tops start above 0, so a 0 in one means unrated."""
-FILLER = 99
-STRAY_SHARE = 0.001
-"""Values this rare, such as 55 for 5, are not the top of a scale."""
+RANGES = ((-1, 5), (-1, 10), (-10, 10), (-1, 100))
+CODES = (-9999, -999, -99, -9, 99, 999, 9999)
+"""These stand for no answer, and can be common. Slips, such as 55 for 5, are rare."""
+SLIP_SHARE, TOP_SHARE = 0.05, 0.001
 MOST_LEVELS = 21
-OPINIONS = "(is)?(liked?|recommend(ed)?|vote|votedup|thumbsup)"
 DURATIONS = ".*(dwell|time|duration|seconds|minutes).*"
 AMOUNTS = ".*(count|plays|weight|quantity|qty|amount|price|event|action|behavio).*"
 
@@ -27,43 +27,60 @@ AMOUNTS = ".*(count|plays|weight|quantity|qty|amount|price|event|action|behavio)
 class Scale:
     is_rating: bool = False
     """Whether a value is an opinion, so that a pair's latest stands."""
-    bottom: float | None = None
+    bottom: float = -np.inf
     """Values up to this are negative."""
-    unrated: tuple[float, ...] = ()
+    lowest: float = -np.inf
+    highest: float = np.inf
+
+    def is_unrated(self, values: np.ndarray) -> Mask:
+        return (values < self.lowest) | (values > self.highest)
 
     def is_negative(self, values: np.ndarray) -> Mask:
-        if self.bottom is None:
-            return np.zeros(len(values), bool)
-        return (values <= np.float32(self.bottom)) & ~np.isin(values, self.unrated)
+        return (values <= np.float32(self.bottom)) & (values >= self.lowest)
 
     def condition(self, name: str, values: np.ndarray) -> str:
         """As `--negative` would name the negative values."""
         highest = f"{name} <= {values[self.is_negative(values)].max():g}"
-        outside = [value for value in self.unrated if value <= 0 and value in values]
-        return f"({highest} and {name} > {max(outside):g})" if outside else highest
+        below = values[values < self.lowest]
+        return f"({highest} and {name} > {below.max():g})" if len(below) else highest
 
 
 def scale_of(values: np.ndarray, name: str) -> Scale:
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    is_named_so = is_rating_name(name) or bool(re.fullmatch(OPINIONS, plain(name)))
-    if not is_named_so and re.fullmatch(DURATIONS, plain(name)):
+    word, amounts = plain(name), Scale(bottom=-TINY if levels[0] < -1 else -np.inf)
+    is_named_so = is_rating_name(name) or bool(re.fullmatch(OPINIONS, word))
+    if not is_named_so and re.fullmatch(DURATIONS, word):
         return Scale()
-    if levels.tolist() == [0] and not re.fullmatch(OUTCOMES + "|label", plain(name)):
-        return Scale(unrated=(0,))
-    if np.isin(levels, (0, 1)).all():
-        return Scale(is_named_so, 0)
-    if not is_named_so and re.fullmatch(AMOUNTS, plain(name)):
-        return Scale(bottom=BELOW_ZERO)
-    fillers = (FILLER,) if np.all((levels <= max(USUAL_TOPS)) | (levels == FILLER)) else ()
-    is_level = (levels > 0) & ~np.isin(levels, fillers)
-    rated, shares = levels[is_level], counts[is_level] / max(counts[is_level].sum(), 1)
-    top = float(rated[np.searchsorted(shares.cumsum(), 1 - STRAY_SHARE)]) if len(rated) else 0
+    if levels.tolist() == [0] and not re.fullmatch(OUTCOMES + "|label", word):
+        return Scale(lowest=TINY)
+    if not (is_named_so or np.isin(levels, (0, 1)).all()) and re.fullmatch(AMOUNTS, word):
+        return Scale(bottom=-TINY)
+    low, high = next((r for r in RANGES if _fits(levels, counts, *r)), (-np.inf, np.inf))
+    # Amounts can start small, so their later values have no limit.
+    limit = high if is_named_so or levels[0] < low or levels[-1] > high else np.inf
+    levels, counts = (column[(low <= levels) & (levels <= high)] for column in (levels, counts))
+    # Where −1 is far rarer than 1, a 0 is no midpoint, except among votes.
+    is_lopsided = 4 * counts[levels == -1].sum() < counts[levels == 1].sum()
+    is_lopsided &= 0 in levels and not re.fullmatch(OPINIONS, word)
+    if np.isin(levels, (-1, 0, 1) if is_lopsided else (0, 1)).all():
+        return Scale(is_named_so, 0, -limit, limit)
+    rated, shares = levels[levels > 0], counts[levels > 0] / max(counts[levels > 0].sum(), 1)
+    top = float(rated[np.searchsorted(shares.cumsum(), 1 - TOP_SHARE)]) if len(rated) else 0
     if levels[0] < -1 or (levels[0] < 0 and top <= 2):  # The scale is centred on 0.
-        return Scale(is_named_so or len(levels) <= MOST_LEVELS, BELOW_ZERO, fillers)
-    bottom = round(BOTTOM * top, 6)
-    if not _are_ratings(rated, shares, top, is_named_so):
-        return Scale()
-    return Scale(True, bottom, (-1, *fillers, 0) if top in USUAL_TOPS else (-1, *fillers))
+        is_rating = is_named_so or len(levels) <= MOST_LEVELS
+        return Scale(True, -TINY, -limit, limit) if is_rating else Scale(bottom=-TINY)
+    is_percent = 90 <= top <= high == 100 and bool(re.fullmatch(SCORES, word))
+    if not _are_ratings(rated, shares, top, is_named_so or is_percent):
+        return amounts
+    return Scale(True, round(BOTTOM * top, 6), TINY if top in USUAL_TOPS else 0, high)
+
+
+def _fits(levels: np.ndarray, counts: np.ndarray, low: int, high: int) -> bool:
+    """Whether any values outside the range are codes or slips, set well apart from the rest."""
+    is_inside = (low <= levels) & (levels <= high)
+    slips = counts[~is_inside & ~np.isin(levels, CODES)].sum() / counts.sum()
+    is_apart = (np.diff(levels)[np.diff(is_inside)] > 1).all()
+    return bool(is_inside.any() and is_apart and slips <= SLIP_SHARE * (is_inside.sum() > 2))
 
 
 def _are_ratings(levels: np.ndarray, shares: np.ndarray, top: float, is_named_so: bool) -> bool:

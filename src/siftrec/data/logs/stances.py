@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from siftrec.data.event_types import stance_of
-from siftrec.data.interactions import Mask, Stance
-from siftrec.data.logs.events import MARKS, Events
+from siftrec.data.interactions import Stance
+from siftrec.data.logs.events import Events, Finding
 from siftrec.data.logs.scales import Scale
 
 
@@ -16,13 +16,6 @@ class Weighed(NamedTuple):
     """The column whose values `--weights` names."""
     values: np.ndarray
     """NaN for an event that it does not name."""
-
-
-class Finding(NamedTuple):
-    role: str
-    condition: str
-    events: Mask
-    stance: Stance
 
 
 def find_stances(
@@ -58,7 +51,7 @@ def _positive_stances(events: Events, scales: dict[str, Scale]) -> np.ndarray:
     else:
         is_choice = np.full(len(events.is_anonymous), not ratings)
     for role, values in ratings.items():
-        is_choice |= ~np.isnan(values) & ~np.isin(values, scales[role].unrated)
+        is_choice |= ~np.isnan(values) & ~scales[role].is_unrated(values)
     return np.where(is_choice, np.int8(Stance.CHOSEN), np.int8(Stance.SEEN))
 
 
@@ -70,8 +63,7 @@ def _findings(events: Events, scales: dict[str, Scale]) -> Iterator[Finding]:
             words = sorted({name.lower() for name in np.array(types.names)[is_so]})
             condition = f"{names['event']} in ({', '.join(words)})"
             yield Finding("event", condition, is_so[types.places], stance)
-    for role, found in events.marks.items():
-        yield Finding(role, f"{names[role]} {MARKS[role].comparison}", found, MARKS[role].stance)
+    yield from events.marks.values()
     for role, values in events.values.items():
         scale, is_marked = scales[role], names[role] in map(names.get, events.marks)
         if (found := scale.is_negative(values)).any() and not is_marked:

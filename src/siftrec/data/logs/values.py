@@ -18,7 +18,6 @@ from siftrec.data.tables.times import FIRST_REAL_TIME, seconds
 from siftrec.data.wording import counted
 
 MOST_TYPES = 200
-LONGEST_DURATION = 1e6
 YEAR_OR_MONTH = r"((19|20)\d\d(0[1-9]|1[0-2])?(\.0)?)?"
 FIRST_LOOK = 100_000
 """Rows that nearly always show that a column varies within users and items."""
@@ -110,8 +109,8 @@ def _times(
     first, last = np.nanmin(times), np.nanmax(times)
     is_asked_for = options.time_col or options.split_at or options.split not in (None, "random")
     if not is_asked_for:
-        is_constant = first == last and is_whole_log and not missing
-        if is_constant or (last < FIRST_REAL_TIME and _are_durations(table, times)):
+        is_constant = first == last and is_whole_log
+        if is_constant or _are_durations(table, times, options):
             holds = "one time for every row" if is_constant else "small numbers, as durations do"
             notes.append(
                 f"There are no times, as {table.label('time')} holds {holds}. If the events' "
@@ -125,15 +124,22 @@ def _times(
     return times
 
 
-def _are_durations(table: Table, times: np.ndarray) -> bool:
-    """Small numbers are times if their name says so, or if they count up as each user goes on."""
+def _are_durations(table: Table, times: np.ndarray, options: DataOptions) -> bool:
+    """Small numbers are times if their name says so, or if they count up through the file."""
     if not holds_numbers(table, "time") or plain(table.names["time"]) not in ("time", "4"):
         return False
-    if np.nanmedian(times) > LONGEST_DURATION or table.matching("time", YEAR_OR_MONTH).all():
+    if np.nanmedian(times) > FIRST_REAL_TIME or table.matching("time", YEAR_OR_MONTH).all():
         return False
     users = table.distinct("user")[1]
     if not (times % 1).any() and np.ptp(times) <= np.bincount(users).max():
         return False  # They are places in a user's history.
-    order = np.argsort(users, kind="stable")
-    steps = np.diff(times[order])[np.diff(users[order]) == 0]
-    return min(np.sum(steps < 0), np.sum(steps > 0)) > 0.05 * len(steps)
+    order, steps = np.argsort(users, kind="stable"), np.diff(times)
+    own = np.diff(times[order])[np.diff(users[order]) == 0]
+    if min(np.sum(own < 0), np.sum(own > 0)) > 0.05 * len(own):
+        return True
+    if options.split is None and min(np.sum(steps < 0), np.sum(steps > 0)) > 0.001 * len(steps):
+        raise SiftrecError(
+            f"{table.source} has small numbers in {table.label('time')}, which could be times or "
+            f"durations. Pass --time-col {table.names['time']} for times, or --time-col none."
+        )
+    return False

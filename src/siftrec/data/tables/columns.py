@@ -39,8 +39,8 @@ class Column:
     is_spare: bool = False
     """Such a column cannot make a table unreadable: it is the first of its names that no other
     role has taken, it may be absent even if chosen, and its name does not mark a header."""
-    suits: Callable[[str, Row], bool] = lambda name, cells: False
-    """Whether a column that has no usual name could have this role, given its first cells."""
+    suits: Callable[[str, Row], int] = lambda name, cells: False
+    """How well a column with no usual name suits this role, given its first cells."""
 
     @cached_property
     def groups(self) -> list[list[str]]:
