@@ -63,12 +63,13 @@ def test_a_shared_base_gives_the_results_of_training_it_again(options, epochs, m
 def test_a_base_is_trained_once_for_later_variants_and_experiments(tmp_path, epochs):
     bench(tmp_path, methods="erm")
     bench(tmp_path, methods="erm,capped")
+    experiments = {}
     for cap in (0.5, 1):
         changed = {"methods": "erm,capped", "settings": SETTINGS | {"capped.cap": cap}}
-        arm, name = Arm(planted(), StudyOptions(**OPTIONS | changed)), f"caps/{cap}"
-        run_study([arm], tmp_path / name, Manifest(), experiment=name)
+        experiments[f"cap-{cap}"] = [Arm(planted(), StudyOptions(**OPTIONS | changed))]
+    run_study(experiments["cap-1"], tmp_path, Manifest(), experiments)
     assert phases(epochs) == {("erm", "train"): 2, ("capped", "more"): 4}
-    main, same, other = (siftrec.load_study(tmp_path / n) for n in ("", "caps/1", "caps/0.5"))
+    main, same, other = (siftrec.load_study(tmp_path / n) for n in ("", "cap-1", "cap-0.5"))
     assert same.results.equals(main.results)
     assert not other.curves["valid_ndcg"].equals(main.curves["valid_ndcg"])
 

@@ -19,7 +19,7 @@ distributed = pytest.importorskip("distributed")
 
 import dask  # noqa: E402
 
-from siftrec.study.execution import cluster, relay  # noqa: E402
+from siftrec.study.execution import cluster, dask_worker  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("no_report")
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -93,14 +93,14 @@ def bench(client):
 @pytest.fixture
 def requests(monkeypatch):
     """Each request of a worker is passed to the functions in this list, and then answered."""
-    listeners, answer = [], cluster.Submissions._answer
+    listeners, answer = [], cluster.ClusterPool._answer
 
-    def overheard(self, asker, queue, request, arguments):
+    def overheard(self, sender, queue, request, arguments):
         for listener in listeners:
-            listener(request, asker)
-        answer(self, asker, queue, request, arguments)
+            listener(request, sender)
+        answer(self, sender, queue, request, arguments)
 
-    monkeypatch.setattr(cluster.Submissions, "_answer", overheard)
+    monkeypatch.setattr(cluster.ClusterPool, "_answer", overheard)
     return listeners
 
 
@@ -118,7 +118,7 @@ def test_results_equal_a_local_runs_and_data_is_sent_to_each_worker_once(bench, 
     assert there.results.equals(here.results)
     assert there.manifest.datasets == here.manifest.datasets
     assert counts["data"] == 2
-    assert list(client.run(lambda: len(relay._data)).values()) == [0, 0]
+    assert list(client.run(lambda: len(dask_worker._data)).values()) == [0, 0]
 
 
 def test_variants_get_their_base_through_the_command(bench):
@@ -163,7 +163,7 @@ def test_the_workers_hardware_counts(bench, monkeypatch):
 
 
 def test_workers_with_other_code_are_refused(bench, monkeypatch, tmp_path):
-    monkeypatch.setattr(relay, "code_fingerprint", lambda: "edited")
+    monkeypatch.setattr(dask_worker, "code_fingerprint", lambda: "edited")
     with pytest.raises(SiftrecError, match=r"worker at tcp://127\.0\.0\.1:\d+ has other code"):
         bench(tmp_path / "study")
     assert not (tmp_path / "study").exists()
@@ -201,10 +201,10 @@ def test_a_killed_workers_run_goes_on_from_its_checkpoint(bench, client, request
     """This comes last, as it leaves one worker."""
     pids, writes = client.run(os.getpid), Counter()
 
-    def kill_its_worker(request, asker):
-        writes[asker.task.seed] += request == "write"
-        if (request, asker.task.seed, writes[0]) == ("write", 0, 4):
-            (worker,) = (w for w, keys in client.processing().items() if asker.future.key in keys)
+    def kill_its_worker(request, sender):
+        writes[sender.task.seed] += request == "write"
+        if (request, sender.task.seed, writes[0]) == ("write", 0, 4):
+            (worker,) = (w for w, keys in client.processing().items() if sender.future.key in keys)
             psutil.Process(pids[worker]).kill()
 
     requests.append(kill_its_worker)

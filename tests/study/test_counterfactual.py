@@ -6,9 +6,9 @@ import pytest
 
 import siftrec
 from siftrec.data.catalogue import DATASETS
+from siftrec.papers.counterfactual.preset import PRESETS
+from siftrec.study import runner
 from siftrec.study.file import read_study_file
-from siftrec.study.papers import reproducing
-from siftrec.study.papers.counterfactual import PRESETS
 
 LOG = siftrec.simulate(reviews=True, users=200, items=150, interactions=2000, noise=0)
 QUICK = {"seeds": 1, "jobs": 1, "epochs": 6}
@@ -96,14 +96,14 @@ def test_a_stopped_reproduction_reports_no_experiment_of_an_earlier_one(
     reproduced, tmp_path, monkeypatch
 ):
     shutil.copytree(reproduced[1], out := tmp_path / "study")
-    run_study = reproducing.run_study
+    run_tasks = runner.run_tasks
 
-    def main_only(arms, folder, about, experiment=""):
-        if experiment:
+    def main_only(backend, store, tasks, title):
+        if "ablation" in title:
             raise KeyboardInterrupt
-        run_study(arms, folder, about)
+        return run_tasks(backend, store, tasks, title)
 
-    monkeypatch.setattr(reproducing, "run_study", main_only)
+    monkeypatch.setattr(runner, "run_tasks", main_only)
     data, changed = reproduced[1].with_name("shop.csv"), QUICK | {"epochs": 1}
     with pytest.raises(KeyboardInterrupt):
         siftrec.reproduce("counterfactual", data, out=out, models="cf2-at", tune=0, **changed)

@@ -104,10 +104,9 @@ def test_a_full_disk_fails_only_the_run_that_meets_it(tmp_path, monkeypatch, epo
 
 def test_a_failure_in_an_experiment_counts_as_the_studys(tmp_path):
     good, bad = (StudyOptions(**OPTIONS, settings={"gmf.learning_rate": r}) for r in (0.1, 1e9))
-    run_study([Arm(planted(), good)], tmp_path, Manifest(experiments=["fast"]))
     bad = bad.model_copy(update={"models": ("gmf", "ease")})
-    run_study([Arm(planted(), bad)], tmp_path / "fast", Manifest(), "fast")
-    (failure,) = Folder(tmp_path).failures()
+    run_study([Arm(planted(), good)], tmp_path, Manifest(), {"fast": [Arm(planted(), bad)]})
+    (failure,) = Folder(tmp_path).list_failures()
     assert failure.startswith("fast: planted: gmf with erm failed (seed 0). Training diverged")
 
 

@@ -1,15 +1,16 @@
 import sys
-from types import SimpleNamespace
+from io import StringIO
 
 import pytest
+from rich.console import Console
 
 import siftrec
 from siftrec.cli.main import main
-from siftrec.common.console import progress_bars
 from siftrec.common.errors import SiftrecError
 from siftrec.learned.training.isolation import check_device
-from siftrec.study.execution import board, local
-from siftrec.study.execution.estimates import Pace, bytes_for, wall_seconds
+from siftrec.study import runner
+from siftrec.study.execution import local, progress
+from siftrec.study.execution.pool import estimate_memory, resolve_device
 from siftrec.study.options import StudyOptions
 from siftrec.study.planning.plan import Arm, Plan
 from siftrec.study.storage.store import Store
@@ -50,7 +51,8 @@ def test_a_dry_run_says_what_is_left_and_changes_nothing(tmp_path, epochs):
     table = bench(tmp_path, seeds=3, methods="deca", dry_run=True).set_index("task")
     assert list(table["status"]) == ["done"] * 2 + ["to do"] * 4
     assert table["seconds"]["planted: gmf with erm, seed 2"] == pytest.approx(taken.mean())
-    assert table["seconds"]["planted: gmf with deca, seed 2"] > taken.mean()
+    assert list(table["seconds"].isna()) == [False] * 3 + [True] * 3
+    assert "finished runs, 1 of them need 0:00:" in table.attrs["total"]
     assert (contents(tmp_path), epochs) == (before, [])
 
 
@@ -68,8 +70,8 @@ def test_the_command_prints_a_dry_run(tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit, match="0"):
         main()
     out, notes = capsys.readouterr()
-    assert out.splitlines()[-1].split() == ["to", "do", "0:00:00", "0.6", "GB", "log:", "ease"]
-    assert "2 at a time, and up to 1.2 GB" in notes
+    assert out.splitlines()[-1].split() == ["to", "do", "0.6", "GB", "log:", "ease"]
+    assert "2 at a time, in up to 1.2 GB. Times are shown once" in notes
     assert not (tmp_path / "study").exists()
 
 
@@ -83,79 +85,44 @@ def test_workers_are_as_many_as_cores_and_memory_allow(tmp_path, monkeypatch):
     small, large = runs[0], runs[-1]
     monkeypatch.setattr(local.loky, "cpu_count", lambda: 4)
     for free, width in ((100, 4), (3.5, 3), (0.5, 1)):
-        monkeypatch.setattr(local.memory, "available", lambda n=free: n * bytes_for(small))
-        assert local.Machine().width(runs) == width
-    pool = local.Processes(Store(tmp_path), 3, bytes_for(large) + bytes_for(small))
+        monkeypatch.setattr(local.memory, "available", lambda n=free: n * estimate_memory(small))
+        assert local.Machine().count_workers(runs) == width
+    pool = local.ProcessPool(Store(tmp_path), 3, estimate_memory(large) + estimate_memory(small))
     pool.busy[0] = large, None, None
     assert (pool.has_room(small), pool.has_room(large)) == (True, False)
     pool.close()
 
 
-@pytest.fixture
-def watched(tmp_path, monkeypatch):
-    """A board for three seeds of two methods, and a way to let one of its runs get on."""
-    clock = SimpleNamespace(now=0)
-    monkeypatch.setattr(board, "monotonic", lambda: clock.now)
-
-    def watch(width=1, resumed=(), **options):
-        runs = runs_of(tmp_path, models="gmf", methods="erm,tce", seeds=3, **options)
-        keys = {runs[place].key for place in resumed}
-        shown = board.Board(progress_bars(), "Runs", runs, Pace(), lambda: width, keys)
-
-        def run(place, seconds, share=1, start=1e-9):
-            shown.advance(runs[place], start)
-            clock.now += seconds
-            shown.advance(runs[place], share)
-            if share == 1:
-                shown.finish(runs[place], None)
-
-        return shown, run
-
-    return watch
+def test_without_a_terminal_each_finished_task_gets_a_line(capsys):
+    bench(models="gmf,ease", seeds=1, settings={"gmf.learning_rate": 1e9})
+    lines = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Runs")]
+    assert lines == [
+        "Runs 1/2: planted: gmf with erm, seed 0 failed",
+        "Runs 2/2: planted: ease done",
+    ]
 
 
-def test_the_time_left_follows_each_methods_own_pace(watched):
-    shown, run = watched(width=2)
-    run(0, 10)
-    run(3, 100)
-    assert shown.seconds_left() == pytest.approx(100 + 10)
-    # Patience would end this run at 40 seconds, but its like took 100.
-    run(4, 20, share=0.5)
-    assert shown.seconds_left() == pytest.approx(80 + 10 + 10)
+def test_a_terminal_has_a_bar_for_the_stage_and_for_each_running_task(tmp_path, monkeypatch):
+    monkeypatch.setattr(progress, "console", Console(force_terminal=True, file=StringIO()))
+    first, second = runs_of(tmp_path, models="gmf", seeds=2)
+    with progress.TaskBars("Runs", 2) as bars:
+        bars.show_share(first, 0.1)
+        bars.show_share(second, 0.5)
+        bars.show_end(first, "It diverged.")
+        shown = [(bar.description.strip(), bar.percentage) for bar in bars.tasks]
+    assert shown == [("Runs 1/2, 1 failed", 50), (second.label, 50)]
 
 
-@pytest.mark.parametrize("epochs", [None, 50])
-def test_only_a_run_of_fixed_length_can_show_in_mid_run_that_it_is_quick(watched, epochs):
-    shown, run = watched(epochs=epochs)
-    for place in range(3):
-        run(place, 100)
-    guessed = shown.seconds_left()
-    run(3, 5, share=0.5)
-    assert guessed >= 300
-    assert shown.seconds_left() == pytest.approx(5 + 10 + 10 if epochs else guessed - 5)
+def test_without_torch_there_is_no_gpu(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert [resolve_device(wanted) for wanted in ("cpu", "auto")] == ["cpu", "cpu"]
+    with pytest.raises(SiftrecError, match=r"siftrec\[neural\]"):
+        resolve_device("cuda")
 
 
-def test_a_run_that_outlasts_its_like_lengthens_those_that_wait(watched):
-    shown, run = watched()
-    for place in range(4):
-        run(place, 10)
-    run(4, 45, share=0.5)
-    assert shown.seconds_left() == pytest.approx(45 + (10 + 90) / 2)
-
-
-def test_the_rest_of_a_resumed_run_is_not_taken_for_a_whole_one(watched):
-    shown, run = watched(resumed=[4])
-    for place in range(4):
-        run(place, 100)
-    run(4, 4, start=0.9, share=0.9)
-    assert shown.seconds_left() == pytest.approx(6 + 100)
-    run(4, 6)
-    assert shown.seconds_left() == pytest.approx(100)
-
-
-def test_a_last_round_with_idle_workers_takes_as_long_as_a_full_one():
-    assert wall_seconds([60] * 17, 16) == 120
-    assert wall_seconds([10, 30], 2, running=[25]) == 35
+def test_the_manifest_lists_only_installed_libraries(monkeypatch):
+    monkeypatch.setattr(runner, "LIBRARIES", ("numpy", "not-installed"))
+    assert list(bench(models="ease").manifest.versions) == ["python", "numpy"]
 
 
 def test_auto_is_cuda_where_there_is_one():

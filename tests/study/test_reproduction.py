@@ -1,11 +1,14 @@
+import subprocess
+import sys
+
 import pandas as pd
 import pytest
 
 import siftrec
 from siftrec.common.errors import SiftrecError
-from siftrec.report.denoising.paper import published
+from siftrec.papers.denoising import preset
+from siftrec.papers.denoising.paper import published
 from siftrec.study.options import ReproductionOptions
-from siftrec.study.papers import denoising
 from siftrec.study.planning.plan import Plan
 from siftrec.study.storage.store import Store
 from siftrec.testing import planted
@@ -16,7 +19,7 @@ def stand_ins(tmp_path_factory):
     """Planted data under the names of the paper's sets, with validation rows repeated in test."""
     root, split = tmp_path_factory.mktemp("data"), planted()
     parts = {"train": split.train, "valid": split.valid, "test": split.test.union(split.valid)}
-    for name in denoising.PRESETS:
+    for name in preset.PRESETS:
         (root / name).mkdir()
         for part, rows in parts.items():
             table = pd.DataFrame({"user": rows.users, "item": rows.items, "signal": rows.signal})
@@ -33,7 +36,7 @@ def reproduced(stand_ins, tmp_path_factory):
 
 @pytest.mark.parametrize(("name", "exponent"), [("ml100k", 0.25), ("adressa", 0.2), ("yelp", 0.2)])
 def test_a_preset_is_the_papers_whole_grid(stand_ins, tmp_path, name, exponent):
-    plan = Plan(denoising._arm(name, stand_ins / name, ReproductionOptions()), Store(tmp_path))
+    plan = Plan(preset._load_arm(name, stand_ins / name, ReproductionOptions()), Store(tmp_path))
     options = {(c.model, c.method): c.recipe.options() for c in plan.grid.competitors}
     assert sum(not method.endswith("control") for _, method in options) == 4 * 7
     assert options["gmf", "rce"]["rce.exponent"] == exponent
@@ -66,6 +69,11 @@ def test_the_figures_and_discussion_are_written_and_open_again(reproduced):
     assert {"figure-1-adressa.pdf", "figure-2-ml100k.svg", "figure-3.svg"} < files
     assert {"table-1.tex", "table-3.md", "ten-epochs.csv", "by-steps.csv"} < files
     assert list(siftrec.load_study(reproduced[1]).experiments) == ["ten-epochs", "by-steps"]
+
+
+def test_a_finished_reproduction_is_reported_without_torch(reproduced):
+    code = "import siftrec, sys; siftrec.load_study('.').show(); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=reproduced[1], check=True)
 
 
 def test_other_data_is_refused():

@@ -16,18 +16,17 @@ from siftrec.common.errors import SiftrecError, unknown
 from siftrec.common.options import share_out
 from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
+from siftrec.papers.counterfactual.study import CounterfactualReproduction
+from siftrec.papers.denoising.study import DenoisingReproduction
 from siftrec.report.calls import python_call
-from siftrec.report.counterfactual.study import CounterfactualReproduction
-from siftrec.report.denoising.study import Reproduction
 from siftrec.report.study import Study
 from siftrec.study.file import read_study_file
 from siftrec.study.options import CounterfactualOptions, ReproductionOptions, StudyOptions
-from siftrec.study.session import session
 from siftrec.study.storage.folder import Folder
 from siftrec.study.storage.manifest import Manifest
 
 PAPERS: dict[str, type[Study]] = {
-    "denoising": Reproduction,
+    "denoising": DenoisingReproduction,
     "counterfactual": CounterfactualReproduction,
 }
 DEMO: dict[str, tuple[dict[str, Any], ...]] = {
@@ -61,7 +60,7 @@ def bench(
     `data` is anything that `load` takes, a split, a list or a dict by name of those, or a TOML
     study file. With `out`, the study is written to that folder, and work found there is reused.
     `command` is what the report shows as the way to reproduce it. With `dry_run=True`, the
-    result is a table of the runs, with their status, seconds left and bytes of memory. Its
+    result is a table of the runs, with their status, measured seconds and bytes of memory. Its
     `attrs["total"]` sums them up.
     """
     # Imported here, so that opening a study does not wait for PyTorch.
@@ -93,7 +92,8 @@ def reproduce(
     paper: str, *data: str | PathLike, out: Out = None, command: str | None = None, **options: Any
 ) -> Study | pd.DataFrame:
     """Run a paper's study, with our results beside its own. `data` is downloaded if not given."""
-    from siftrec.study.papers import counterfactual, denoising
+    from siftrec.papers.counterfactual import preset as counterfactual
+    from siftrec.papers.denoising import preset as denoising
 
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
@@ -127,8 +127,7 @@ def report(folder: str | PathLike) -> Study:
     """Write a study's tables, figures and report.html again."""
     path = Path(folder).expanduser()
     Folder(path).read_manifest()  # Leave no lock in a folder that is not a study's.
-    with session() as command:
-        command.hold(Folder(path))
+    with Folder(path).lock():
         study = load_study(path)
         study.write(path)
     return study
@@ -154,14 +153,11 @@ def _splits(data: Any, options: DataOptions) -> list[tuple[Any, Split]]:
     return [(source, as_split(source, options)) for source in sources]
 
 
-def _run(work: Callable[[Path], None], out: Out) -> Study | pd.DataFrame:
-    from siftrec.study.execution.forecast import as_table
-
-    with TemporaryDirectory() as scratch, session() as command:
+def _run(work: Callable[[Path], pd.DataFrame | None], out: Out) -> Study | pd.DataFrame:
+    with TemporaryDirectory() as scratch:
         folder = Path(out or scratch).expanduser()
-        work(folder)
-        if command.forecast:
-            return as_table(command.forecast.values())
-        for failure in Folder(folder).failures():
+        if (tasks := work(folder)) is not None:
+            return tasks
+        for failure in Folder(folder).list_failures():
             note(failure)
         return report(folder) if out else load_study(folder)

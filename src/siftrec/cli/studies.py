@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -97,13 +98,13 @@ def _present(study: "Study | DataFrame", folder: Path) -> None:
         return
     study.show()
     note(f"Wrote {folder / 'report.html'}, with results.csv, tables and figures beside it.")
-    if any(Folder(folder.expanduser()).failures()):
+    if any(Folder(folder.expanduser()).list_failures()):
         raise typer.Exit(1)
 
 
 def _print_forecast(forecast: "DataFrame") -> None:
     print(f"{'Status':6} {'Time':>9} {'Memory':>8}  Run")
     for row in forecast.itertuples():
-        time = "" if row.status == "done" else duration(row.seconds)
+        time = "" if row.status == "done" or isnan(row.seconds) else duration(row.seconds)
         print(f"{row.status:6} {time:>9} {row.memory / 1e9:5.1f} GB  {printable(row.task)}")
     note(forecast.attrs["total"])

@@ -1,6 +1,6 @@
 """How long to train, and where."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
@@ -17,6 +17,9 @@ Device = Annotated[
     Literal["auto", "cpu", "cuda"],
     Field(description="Where learned models are trained. `auto` is cuda if there is a GPU."),
 ]
+
+Progress = Callable[[float], None]
+"""A callback that is given the share of a run that is done, from 0 to 1."""
 
 
 class TrainingOptions(Options):

@@ -1,28 +1,28 @@
-"""A study as its user sees it: results that can show and write themselves."""
+"""The public `Study`: results that can be printed and written as a report."""
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import ClassVar
 
 from siftrec.common.files import for_spreadsheet, replacing
 from siftrec.data.wording import joined
 from siftrec.report.files import write_report
 from siftrec.report.formats import page, terminal
 from siftrec.report.section import Section
-from siftrec.report.sections import CLOSING, DETAILS, OPENING, SUMMARY, plug_ins
-from siftrec.report.view import Builder, View
-from siftrec.study.results import Results
+from siftrec.report.sections import DETAILS, SUMMARY, load_plug_ins
+from siftrec.report.sections.reproduce import reproduce
+from siftrec.report.sections.verdict import verdict
+from siftrec.report.view import Builder, Reportable
 
-Extra = Iterable[Section | Builder]
+Extra = Iterable[Section | Callable[["Study"], Section | None]]
 
 
-class Study(Results):
-    @cached_property
-    def views(self) -> list[View]:
-        """One for each data set on which a run finished."""
-        views = [View(self, dataset) for dataset in self.manifest.datasets]
-        return [view for view in views if view.sides]
+class Study(Reportable):
+    written_sections: ClassVar[Sequence[Builder]] = ()
+    """A paper's own sections, which follow the verdict in the report."""
+    shown_sections: ClassVar[Sequence[Builder]] = ()
+    """A paper's own sections for the terminal."""
 
     def write(self, folder: str | PathLike, extra: Extra = ()) -> None:
         """Write the CSV files, tables/, figures/ and report.html. `extra` follows the verdict."""
@@ -35,20 +35,21 @@ class Study(Results):
         for name, frame in frames.items():
             with replacing(folder / f"{name}.csv") as draft:
                 for_spreadsheet(frame).to_csv(draft, index=False)
-        sections = self._built([*OPENING, *extra, *DETAILS, *plug_ins(), *CLOSING])
+        opening: Extra = [verdict, *self.written_sections, *extra]
+        sections = self._build([*opening, *DETAILS, *load_plug_ins(), reproduce])
         write_report(folder, joined(d.name for d in self.manifest.datasets), sections)
 
     def show(self, extra: Extra = ()) -> None:
         """Print the verdict and the table of scores, then any `extra` sections."""
-        terminal.show(self._built([*SUMMARY, *extra]))
+        terminal.show(self._build([*SUMMARY, *self.shown_sections, *extra]))
 
     def _repr_html_(self) -> str:
-        return page.fragment(self._built(SUMMARY))
+        return page.fragment(self._build(SUMMARY))
 
     def __repr__(self) -> str:
         names = joined(repr(dataset.name) for dataset in self.manifest.datasets)
         return f"<Study of {names}: {len(self.runs)} runs>"
 
-    def _built(self, wanted: Extra) -> list[Section]:
+    def _build(self, wanted: Extra) -> list[Section]:
         sections = (each if isinstance(each, Section) else each(self) for each in wanted)
         return [section for section in sections if section]

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,14 +14,8 @@ from siftrec.study.comparisons import Side, best_on_validation
 from siftrec.study.results import Results
 from siftrec.study.storage.manifest import CompetitorRecord, DatasetRecord
 
-if TYPE_CHECKING:
-    from siftrec.report.study import Study
-
 DEFAULT_RULE = "ndcg"
 PAIR = ["model", "method"]
-
-Builder = Callable[["Study"], Section | None]
-"""Makes a section of a study's report, or nothing if it has nothing to show."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +131,20 @@ class View:
         return Table(name, caption, frame, [*names, *columns], note, folded)
 
 
+class Reportable(Results):
+    """A study's results with a view of each data set. Sections are built from this."""
+
+    @cached_property
+    def views(self) -> list[View]:
+        """A view of each data set on which a run finished."""
+        views = [View(self, dataset) for dataset in self.manifest.datasets]
+        return [view for view in views if view.sides]
+
+
+Builder = Callable[[Reportable], Section | None]
+"""A function that builds one section of a report, or returns None to leave it out."""
+
+
 def label(competitor: CompetitorRecord) -> str:
     method = f" + {competitor.method}" * competitor.has_epochs
     return competitor.model + method + LABELS_MARK * competitor.reads_labels
@@ -146,7 +153,7 @@ def label(competitor: CompetitorRecord) -> str:
 def for_each_dataset(build: Callable[[View], Section | None]) -> Builder:
     """Turn one data set's section into a study's, with a part for each if there are several."""
 
-    def builder(study: "Study") -> Section | None:
+    def builder(study: Reportable) -> Section | None:
         built = [(view, section) for view in study.views if (section := build(view))]
         if not built:
             return None

@@ -1,23 +1,25 @@
-"""Running a study, from its options to its folder."""
+"""Run a study, from its options to its folder."""
 
 import platform
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from math import inf
 from pathlib import Path
 
+import pandas as pd
+
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
-from siftrec.study.execution.forecast import forecast
+from siftrec.study.dry_run import list_tasks
 from siftrec.study.execution.local import Machine
-from siftrec.study.execution.pool import Site
+from siftrec.study.execution.pool import Backend
 from siftrec.study.execution.tasks import Task
-from siftrec.study.execution.workers import run_all
+from siftrec.study.execution.workers import run_tasks
 from siftrec.study.planning.plan import Arm, Plan
 from siftrec.study.record import record
-from siftrec.study.session import session
 from siftrec.study.storage.folder import Folder
 from siftrec.study.storage.manifest import Manifest
 from siftrec.study.storage.store import Store
@@ -25,43 +27,57 @@ from siftrec.study.storage.store import Store
 LIBRARIES = ("siftrec", "torch", "numpy", "scipy", "numba", "optuna")
 
 
-def run_study(arms: Sequence[Arm], out: Path, about: Manifest, experiment: str = "") -> None:
-    """Run what the store does not hold yet, and write the manifest: `about`, completed.
+def run_study(
+    arms: Sequence[Arm],
+    out: Path,
+    about: Manifest,
+    experiments: Mapping[str, Sequence[Arm]] | None = None,
+) -> pd.DataFrame | None:
+    """Run the tasks that the store lacks, and write `about`, completed, as the manifest.
 
-    An `experiment`'s folder is `parent / experiment`, and it shares the parent's store. A dry run
-    only adds to the session's forecast.
+    Each experiment is a further study in `out / name`, which shares the store. A dry run writes
+    nothing, and returns the table of tasks.
     """
-    folder, options = Folder(out, experiment), arms[0].options
-    folder.check([file for arm in arms for file in arm.split.files])
-    with session() as command:
-        site: Site = Machine()
+    folder, options, experiments = Folder(out), arms[0].options, experiments or {}
+    inputs = [file for arm in arms for file in arm.split.files]
+    for each in (folder, *(Folder(out, name) for name in experiments)):
+        each.check(inputs)
+    with ExitStack() as stack:
+        backend: Backend = Machine()
         if options.scheduler:
-            _plans(arms, folder.store, "cpu", inf)  # A mistake should not wait for the cluster.
-            site = command.cluster(options.scheduler)
-        plans = _plans(arms, folder.store, site.device(options.device), site.memory)
+            _plan(arms, folder.store, "cpu", inf)  # Report bad options before waiting for workers.
+            backend = _connect(options.scheduler, stack)
+        target = folder.store, backend.choose_device(options.device), backend.memory
+        plans = _plan(arms, *target)
         if not options.dry_run:
-            command.hold(folder)
-        if not experiment:
-            several = len({arm.split.name for arm in arms}) > 1
-            lines = (line for plan in plans for line in _introduction(plan, several))
-            note("\n".join(dict.fromkeys(lines)))
+            stack.enter_context(folder.lock())
+        note("\n".join(dict.fromkeys(_describe_data(plans))))
         if options.dry_run:
-            for key, row in forecast(plans, site, folder.store, experiment).items():
-                command.forecast.setdefault(key, row)
-            return
-        failures = _carry_out(plans, site, folder)
-        named = {kind: _names(getattr(options, kind)) for kind in ("models", "methods", "rules")}
-        facts = {
-            "options": plans[0].options.model_dump(exclude={"dry_run", "scheduler"}) | named,
-            "versions": {"python": platform.python_version()} | {n: version(n) for n in LIBRARIES},
-            "datasets": [record(plan, folder, failures) for plan in plans],
-        }
-        folder.write_manifest(about.model_copy(update=facts))
+            further = {name: _plan(others, *target) for name, others in experiments.items()}
+            return list_tasks({"": plans} | further, backend, folder.store)
+        manifest = _execute(plans, backend, folder, about)
+        for name, others in experiments.items():
+            with (inner := Folder(out, name)).lock():
+                _execute(_plan(others, *target), backend, inner, Manifest(command=about.command))
+            # An experiment is listed only once it is done, so that no report includes a stale one.
+            manifest.experiments.append(name)
+            folder.write_manifest(manifest)
+    return None
 
 
-def _plans(arms: Sequence[Arm], store: Store, device: str, room: float | None) -> list[Plan]:
+def _connect(address: str, stack: ExitStack) -> Backend:
+    try:
+        from siftrec.study.execution.cluster import Cluster
+    except ModuleNotFoundError as error:
+        raise SiftrecError(
+            f"--scheduler needs {error.name}. Install it with: pip install distributed"
+        ) from None
+    return stack.enter_context(closing(Cluster(address)))
+
+
+def _plan(arms: Sequence[Arm], store: Store, device: str, memory: float | None) -> list[Plan]:
     arms = [replace(a, options=a.options.model_copy(update={"device": device})) for a in arms]
-    plans = [Plan(arm, store, room) for arm in arms]
+    plans = [Plan(arm, store, memory) for arm in arms]
     for name, count in Counter(plan.split.name for plan in plans).items():
         if count > 1:
             raise SiftrecError(
@@ -70,37 +86,49 @@ def _plans(arms: Sequence[Arm], store: Store, device: str, room: float | None) -
     return plans
 
 
-def _carry_out(plans: Sequence[Plan], site: Site, folder: Folder) -> dict[str, str]:
-    """Returns each failure's cause, by its task's key."""
+def _execute(plans: Sequence[Plan], backend: Backend, folder: Folder, about: Manifest) -> Manifest:
+    """Run the tuning and then the runs, and write the folder's manifest."""
     failures: dict[str, str] = {}
 
-    def run(title: str, tasks: Sequence[Task]) -> None:
-        title += f" of {folder.experiment}" * bool(folder.experiment)
-        failures.update(run_all(site, folder.store, tasks, title))
+    def run(stage: str, tasks: Sequence[Task]) -> None:
+        title = f"{stage} of {folder.experiment}" if folder.experiment else stage
+        failures.update(run_tasks(backend, folder.store, tasks, title))
 
-    def sound(plan: Plan, label: str) -> bool:
+    def is_tuned(plan: Plan, label: str) -> bool:
         return not plan.tuning_failure(label, failures)
 
     run("Tuning", [search for plan in plans for search in plan.searches.values()])
-    later = [s for p in plans for label, s in p.later_searches.items() if sound(p, label)]
+    later = [s for p in plans for label, s in p.later_searches.items() if is_tuned(p, label)]
     run("Further tuning", later)
-    runs = [r for p in plans for label, runs in p.runs.items() if sound(p, label) for r in runs]
+    runs = [r for p in plans for label, runs in p.runs.items() if is_tuned(p, label) for r in runs]
     run("Runs", runs)
     if all(task.key in failures for task in runs):
         first = runs[0] if runs else next(s for p in plans for s in p.searches.values())
         cause = failures.get(first.key) or next(iter(failures.values()))
         raise SiftrecError(f"No run finished. {first.label}: {cause}")
-    return failures
+    options = plans[0].options.model_dump(exclude={"dry_run", "scheduler"})
+    for kind in ("models", "methods", "rules"):
+        options[kind] = [getattr(each, "name", each) for each in getattr(plans[0].options, kind)]
+    datasets = [record(plan, folder, failures) for plan in plans]
+    facts = {"options": options, "versions": _read_versions(), "datasets": datasets}
+    folder.write_manifest(manifest := about.model_copy(update=facts, deep=True))
+    return manifest
 
 
-def _introduction(plan: Plan, is_one_of_several: bool) -> Iterator[str]:
-    for line in plan.split.notes:
-        yield f"{plan.arm.split.name}: " * is_one_of_several + line
-    for finding in plan.data.findings:
-        yield f"{plan.split.name}: {finding.level}: {finding.message}"
-    for reason in plan.grid.skipped:
-        yield f"{plan.split.name}: skipped: {reason}"
+def _describe_data(plans: Sequence[Plan]) -> Iterator[str]:
+    has_several = len({plan.arm.split.name for plan in plans}) > 1
+    for plan in plans:
+        for line in plan.split.notes:
+            yield f"{plan.arm.split.name}: {line}" if has_several else line
+        for finding in plan.data.findings:
+            yield f"{plan.split.name}: {finding.level}: {finding.message}"
+        for reason in plan.grid.skipped:
+            yield f"{plan.split.name}: skipped: {reason}"
 
 
-def _names(components: Sequence) -> list[str]:
-    return [getattr(component, "name", component) for component in components]
+def _read_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for library in LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[library] = version(library)
+    return versions

@@ -14,7 +14,6 @@ from siftrec.report.sections.noise import noise
 from siftrec.report.sections.order import order
 from siftrec.report.sections.reasons import reasons
 from siftrec.report.sections.regret import regret
-from siftrec.report.sections.reproduce import reproduce
 from siftrec.report.sections.scores import scores
 from siftrec.report.sections.sweep import sweep
 from siftrec.report.sections.tuning import tuning
@@ -22,16 +21,15 @@ from siftrec.report.sections.validation import validation
 from siftrec.report.sections.verdict import verdict
 from siftrec.report.view import Builder
 
-OPENING: list[Builder] = [verdict]
 DETAILS: list[Builder] = [
     *(sweep, audit, missing, scores, comparisons, reasons, counterfactuals, curves),
     *(validation, regret, order, activity, noise, coverage, cost, tuning),
 ]
-CLOSING: list[Builder] = [reproduce]
+"""The sections between the verdict and the command that reproduces the study."""
 SUMMARY: list[Builder] = [verdict, scores, counterfactuals]
-"""What a terminal and a notebook show."""
+"""The sections that a terminal and a notebook show."""
 
 
-def plug_ins() -> list[Builder]:
+def load_plug_ins() -> list[Builder]:
     points = sorted(entry_points(group="siftrec.sections"), key=lambda point: point.name)
     return [point.load() for point in points]

@@ -1,16 +1,11 @@
 """What was asked for and has no result."""
 
-from typing import TYPE_CHECKING
-
 from siftrec.data.wording import joined
 from siftrec.report.section import Claim, Section
-from siftrec.report.view import label
-
-if TYPE_CHECKING:
-    from siftrec.report.study import Study
+from siftrec.report.view import Reportable, label
 
 
-def missing(study: "Study") -> Section | None:
+def missing(study: Reportable) -> Section | None:
     claims = []
     for dataset in study.manifest.datasets:
         place = f"{dataset.name}: " * (len(study.manifest.datasets) > 1)

@@ -1,7 +1,5 @@
 """Whether methods keep their order across models and data sets."""
 
-from typing import TYPE_CHECKING
-
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -10,13 +8,11 @@ from siftrec.report.drawing import Measure, name_tip
 from siftrec.report.formats.figures import PALETTE
 from siftrec.report.section import Chart, Section
 from siftrec.report.table import Column, Table
+from siftrec.report.view import Reportable
 from siftrec.report.wording import LABELS_NOTE, number
 
-if TYPE_CHECKING:
-    from siftrec.report.study import Study
 
-
-def order(study: "Study") -> Section | None:
+def order(study: Reportable) -> Section | None:
     several = len(study.views) > 1
     rows = pd.concat(
         view.means.assign(setting=view.means["model"] + f", {view.dataset.name}" * several)

@@ -1,14 +1,10 @@
 """The command and the versions that made the study."""
 
-from typing import TYPE_CHECKING
-
 from siftrec.report.section import Section
-
-if TYPE_CHECKING:
-    from siftrec.report.study import Study
+from siftrec.report.view import Reportable
 
 
-def reproduce(study: "Study") -> Section:
+def reproduce(study: Reportable) -> Section:
     manifest = study.manifest
     versions = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
     hashes = ", ".join(f"{d.name} {d.fingerprint[:12]}" for d in manifest.datasets)

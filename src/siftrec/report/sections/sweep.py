@@ -1,20 +1,16 @@
 """The same comparison at several rates of injected noise."""
 
-from typing import TYPE_CHECKING
-
 import altair as alt
 import pandas as pd
 
 from siftrec.report.drawing import Measure, name_tip
 from siftrec.report.section import Chart, Section
 from siftrec.report.table import Column, Table
+from siftrec.report.view import Reportable
 from siftrec.report.wording import SCORE, metric_name
 
-if TYPE_CHECKING:
-    from siftrec.report.study import Study
 
-
-def sweep(study: "Study") -> Section | None:
+def sweep(study: Reportable) -> Section | None:
     frames = [
         view.means.assign(source=view.dataset.source, rate=view.dataset.injected_noise)
         for view in study.views

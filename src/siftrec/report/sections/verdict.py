@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,8 @@ import pandas as pd
 from siftrec.data.wording import counted, joined
 from siftrec.report.section import Claim, Section, Tone
 from siftrec.report.shipping import how_to_fit
-from siftrec.report.view import View, for_each_dataset
+from siftrec.report.view import Reportable, View, for_each_dataset
 from siftrec.report.wording import CHANGE, LABELS_MARK, LABELS_NOTE, number
-
-if TYPE_CHECKING:
-    from siftrec.report.study import Study
 
 TONES: tuple[Tone, ...] = ("better", "worse", "no evidence")
 ENOUGH_SEEDS, NOTABLE_GAIN = 5, 0.1
@@ -23,7 +19,7 @@ SPELLED_OUT = 3
 """With more comparisons of methods than this, those with the same verdict share a sentence."""
 
 
-def verdict(study: "Study") -> Section:
+def verdict(study: Reportable) -> Section:
     section = _verdict(study) or Section("Verdict")
     scored = {view.dataset.name for view in study.views}
     names = [dataset.name for dataset in study.manifest.datasets if dataset.name not in scored]

@@ -1,1 +1,1 @@
-"""Getting tasks done, on this machine or a cluster, and telling how long that takes."""
+"""Run a study's tasks, on this machine or on a Dask cluster."""

@@ -1,4 +1,4 @@
-"""The command's side of a Dask cluster. It submits tasks, and keeps their files for them."""
+"""The client side of a Dask cluster, which submits tasks and serves their data and files."""
 
 import pickle
 import sys
@@ -17,10 +17,9 @@ from distributed import Client, Future, KilledWorker, Queue
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
 from siftrec.data.split import Parts
-from siftrec.learned.training.isolation import check_device
-from siftrec.learned.training.loop import Progress
-from siftrec.study.execution import relay
-from siftrec.study.execution.pool import Pool, Work
+from siftrec.models.options import Progress
+from siftrec.study.execution import dask_worker
+from siftrec.study.execution.pool import Work, WorkerPool, resolve_device
 from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import Store
 
@@ -38,30 +37,30 @@ class Cluster:
                 f"No Dask scheduler answers at {address} ({str(error).rstrip('.')}). Start one "
                 "with `dask scheduler`, and give the address that it prints."
             ) from None
-        with ExitStack() as unless_fit, self.reached():
-            unless_fit.enter_context(closing(self.client))
-            _, gpus, memories = zip(*self._workers(), strict=True)
-            unless_fit.pop_all()
+        with ExitStack() as on_failure, self.explain_lost_scheduler():
+            on_failure.enter_context(closing(self.client))
+            _, gpus, memories = zip(*self._describe_workers(), strict=True)
+            on_failure.pop_all()
         self.has_cuda, self.memory = all(gpus), float(min(memories))
 
-    def device(self, wanted: str) -> str:
-        return check_device(wanted, lambda: self.has_cuda, "on one of the workers")
+    def choose_device(self, wanted: str) -> str:
+        return resolve_device(wanted, has_cuda=lambda: self.has_cuda, where="on one of the workers")
 
-    def width(self, tasks: Sequence[Task]) -> int:
-        """One task for each worker, since the threads of a process would have to take turns."""
+    def count_workers(self, tasks: Sequence[Task]) -> int:
+        """A worker runs one task at a time, because the runs in one process take turns."""
         return min(len(self.client.nthreads()) or 1, tasks[0].options.jobs or sys.maxsize)
 
-    def pool(self, tasks: Sequence[Task], store: Store) -> Pool:
-        with self.reached():
-            return Submissions(self, tasks, store)
+    def open_pool(self, tasks: Sequence[Task], store: Store) -> WorkerPool:
+        with self.explain_lost_scheduler():
+            return ClusterPool(self, tasks, store)
 
     def close(self) -> None:
         with closing(self.client), suppress(OSError):
             if self.client.status == "running":
-                self.client.run(relay.forget, list(self.names.values()), on_error="ignore")
+                self.client.run(dask_worker.forget, list(self.names.values()), on_error="ignore")
 
     @contextmanager
-    def reached(self) -> Iterator[None]:
+    def explain_lost_scheduler(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -72,19 +71,19 @@ class Cluster:
                 "command to go on."
             ) from None
 
-    def _workers(self) -> list[tuple[str, bool, int]]:
+    def _describe_workers(self) -> list[tuple[str, bool, int]]:
         if not self.client.nthreads():
             note(f"Waiting for a worker to join the scheduler at {self.address}.")
             self.client.wait_for_workers(1)
-        described = self.client.run(relay.describe, on_error="return")
+        described = self.client.run(dask_worker.describe, on_error="return")
         for address, facts in described.items():
             if isinstance(facts, BaseException):
                 raise SiftrecError(
                     f"The worker at {address} cannot run siftrec ({facts}). Install the same "
                     "version there as here."
                 )
-            if facts[0] != relay.code():
-                raise SiftrecError(f"The worker at {address} {relay.OTHER_CODE}")
+            if facts[0] != dask_worker.fingerprint():
+                raise SiftrecError(f"The worker at {address} {dask_worker.OTHER_CODE}")
         return list(described.values())
 
 
@@ -94,60 +93,62 @@ class Submitted:
     future: Future
     progress: Progress
     replies: dict[str, Queue] = field(default_factory=dict)
-    """One for each attempt: Dask starts the task again if its worker dies."""
+    """There is a queue for each attempt, because Dask restarts a task whose worker dies."""
 
 
-class Submissions:
+class ClusterPool:
     def __init__(self, cluster: Cluster, tasks: Sequence[Task], store: Store) -> None:
         self.cluster, self.client, self.tasks, self.store = cluster, cluster.client, tasks, store
-        self.inbox, self.width = Queue(client=self.client), cluster.width(tasks)
+        self.inbox, self.size = Queue(client=self.client), cluster.count_workers(tasks)
         self.busy: dict[str, Submitted] = {}
 
     def has_room(self, task: Task) -> bool:
-        return len(self.busy) < self.width
+        return len(self.busy) < self.size
 
     def start(self, task: Task, work: Work, progress: Progress) -> None:
-        arguments = _pickled(work, task, self.cluster.names), self.inbox.name, task.key
-        with self.cluster.reached():
-            future = self.client.submit(relay.run, *arguments, relay.code(), pure=False)
+        arguments = _pickle_work(work, task, self.cluster.names), self.inbox.name, task.key
+        with self.cluster.explain_lost_scheduler():
+            future = self.client.submit(
+                dask_worker.run, *arguments, dask_worker.fingerprint(), pure=False
+            )
         self.busy[task.key] = Submitted(task, future, progress)
 
-    def finished(self) -> list[tuple[Task, str | None]]:
-        with self.cluster.reached():
+    def collect(self) -> list[tuple[Task, str | None]]:
+        with self.cluster.explain_lost_scheduler():
             requests = self.inbox.get(batch=True)
             for key, *request in requests:
                 if key in self.busy:
                     self._answer(self.busy[key], *request)
             ended = [self.busy.pop(k) for k, each in list(self.busy.items()) if each.future.done()]
             if not (requests or ended):
-                time.sleep(relay.POLL)
-            self.width = self.cluster.width(self.tasks)
-            return [(each.task, _failure(_released(each))) for each in ended]
+                time.sleep(dask_worker.POLL)
+            self.size = self.cluster.count_workers(self.tasks)
+            return [(each.task, _describe_failure(_release(each))) for each in ended]
 
     def close(self) -> None:
-        with suppress(SiftrecError), self.cluster.reached():
-            self.client.cancel([_released(each) for each in self.busy.values()])
-            _release(self.inbox)
+        with suppress(SiftrecError), self.cluster.explain_lost_scheduler():
+            self.client.cancel([_release(each) for each in self.busy.values()])
+            _close_queue(self.inbox)
 
-    def _answer(self, asker: Submitted, queue: str, request: str, arguments: Sequence) -> None:
+    def _answer(self, sender: Submitted, queue: str, request: str, arguments: Sequence) -> None:
         if request == "progress":
-            asker.progress(*arguments)
+            sender.progress(*arguments)
             return
-        serve = self._data if request == "data" else getattr(self.store, request)
+        serve = self._dump_data if request == "data" else getattr(self.store, request)
         try:
             reply: list[Any] = [serve(*arguments), None]
         except OSError as error:
             reply = [None, str(error)]
-        if queue not in asker.replies:
-            asker.replies[queue] = Queue(queue, self.client)
-        asker.replies[queue].put(reply)
+        if queue not in sender.replies:
+            sender.replies[queue] = Queue(queue, self.client)
+        sender.replies[queue].put(reply)
 
-    def _data(self, name: str) -> bytes:
+    def _dump_data(self, name: str) -> bytes:
         return pickle.dumps(next(p for p, its in self.cluster.names.items() if its == name))
 
 
-def _pickled(work: Work, task: Task, names: dict[Parts, str]) -> bytes:
-    """With the code of the user's own classes, and with only a name for the data."""
+def _pickle_work(work: Work, task: Task, names: dict[Parts, str]) -> bytes:
+    """Pickle the work with the code of the user's own classes, but only a name for its data."""
 
     class Pickler(cloudpickle.Pickler):
         def persistent_id(self, value: Any) -> str | None:
@@ -165,24 +166,24 @@ def _pickled(work: Work, task: Task, names: dict[Parts, str]) -> bytes:
 
 
 def _is_users_own(module: str) -> bool:
-    """Whether it is a file that is not installed, and so is not on the workers."""
+    """Return whether the module is a file that is not installed, which the workers lack."""
     file = getattr(sys.modules.get(module), "__file__", None)
     is_known = module.partition(".")[0] in {"siftrec", *sys.stdlib_module_names}
     return bool(file and not is_known and INSTALLED.isdisjoint(Path(file).parts))
 
 
-def _released(submitted: Submitted) -> Future:
+def _release(submitted: Submitted) -> Future:
     for queue in submitted.replies.values():
-        _release(queue)
+        _close_queue(queue)
     return submitted.future
 
 
-def _release(queue: Queue) -> None:
+def _close_queue(queue: Queue) -> None:
     queue.get(batch=True)  # A dead worker's queue stays on the scheduler, so leave it empty.
     queue.close()
 
 
-def _failure(future: Future) -> str | None:
+def _describe_failure(future: Future) -> str | None:
     try:
         return future.result()
     except KilledWorker as error:

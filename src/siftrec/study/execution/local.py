@@ -1,5 +1,6 @@
-"""Running tasks on this machine: in the command's own process, or side by side in others."""
+"""Run tasks on this machine, in the command's own process or in parallel worker processes."""
 
+import gc
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -11,41 +12,44 @@ import loky
 import numpy as np
 
 from siftrec.common import memory
-from siftrec.learned.training.isolation import check_device
-from siftrec.learned.training.loop import Progress
-from siftrec.study.execution import lifeline
-from siftrec.study.execution.estimates import WORKER_MEMORY, bytes_for, guessed_seconds
-from siftrec.study.execution.pool import Pool, Work
+from siftrec.models.options import Progress
+from siftrec.study.execution import worker_setup
+from siftrec.study.execution.pool import (
+    WORKER_MEMORY,
+    Work,
+    WorkerPool,
+    estimate_cost,
+    estimate_memory,
+    resolve_device,
+)
 from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import Store
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-START_UP = 3  # seconds
+WORKER_START = 3  # seconds
 
 
 class Machine:
     memory = None
 
-    def device(self, wanted: str) -> str:
-        return check_device(wanted)
+    def choose_device(self, wanted: str) -> str:
+        return resolve_device(wanted)
 
-    def width(self, tasks: Sequence[Task]) -> int:
+    def count_workers(self, tasks: Sequence[Task]) -> int:
         options = tasks[0].options
-        # Yardsticks on small data are done before a worker has started.
-        slow = [t for t in tasks if t.recipe.has_epochs or guessed_seconds(t) > START_UP]
+        # A closed-form model on small data finishes sooner than a worker can start.
+        slow = [t for t in tasks if t.recipe.has_epochs or estimate_cost(t) > WORKER_START]
         cores = 1 if options.device == "cuda" else loky.cpu_count()
-        fitting = np.searchsorted(np.cumsum(sorted(map(bytes_for, slow))), memory.available())
+        fitting = np.searchsorted(np.cumsum(sorted(map(estimate_memory, slow))), memory.available())
         return min(options.jobs or max(min(cores, int(fitting)), 1), len(tasks))
 
-    def pool(self, tasks: Sequence[Task], store: Store) -> Pool:
-        if (width := self.width(tasks)) == 1:
-            return InProcess(store)
-        return Processes(store, width, np.inf if tasks[0].options.jobs else memory.available())
+    def open_pool(self, tasks: Sequence[Task], store: Store) -> WorkerPool:
+        if (size := self.count_workers(tasks)) == 1:
+            return InProcessPool(store)
+        return ProcessPool(store, size, np.inf if tasks[0].options.jobs else memory.available())
 
 
-class InProcess:
-    width = 1
-
+class InProcessPool:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.ended: list[tuple[Task, str | None]] = []
@@ -56,7 +60,7 @@ class InProcess:
     def start(self, task: Task, work: Work, progress: Progress) -> None:
         self.ended.append((task, work(self.store, progress)))
 
-    def finished(self) -> list[tuple[Task, str | None]]:
+    def collect(self) -> list[tuple[Task, str | None]]:
         ended, self.ended = self.ended, []
         return ended
 
@@ -64,47 +68,49 @@ class InProcess:
         pass
 
 
-class Processes:
-    """Each worker is an executor of its own, because a worker's death breaks its whole executor."""
+class ProcessPool:
+    """Each worker has its own executor, because a worker that dies breaks its whole executor."""
 
-    def __init__(self, store: Store, width: int, room: float) -> None:
-        self.store, self.width, self.room = store, width, room
+    def __init__(self, store: Store, size: int, free_memory: float) -> None:
+        self.store, self.size, self.free_memory = store, size, free_memory
         self.workers: dict[int, loky.ProcessPoolExecutor] = {}
         self.busy: dict[int, tuple[Task, Future, Progress]] = {}
         self.scratch = TemporaryDirectory(ignore_cleanup_errors=True)
         self.shares_file = Path(self.scratch.name, "shares")
-        self.shares = np.memmap(self.shares_file, np.float64, "w+", shape=width)
+        self.shares = np.memmap(self.shares_file, np.float64, "w+", shape=size)
 
     def has_room(self, task: Task) -> bool:
-        if not 0 < len(self.busy) < self.width:
+        if not 0 < len(self.busy) < self.size:
             return not self.busy
         running = [task, *(other for other, _, _ in self.busy.values())]
         idle = max(len(self.workers) - len(running), 0)
-        return sum(map(bytes_for, running)) + idle * WORKER_MEMORY <= self.room
+        return sum(map(estimate_memory, running)) + idle * WORKER_MEMORY <= self.free_memory
 
     def start(self, task: Task, work: Work, progress: Progress) -> None:
-        slot = min(set(range(self.width)) - set(self.busy))
+        slot = min(set(range(self.size)) - set(self.busy))
         if slot not in self.workers:
             self.workers[slot] = loky.ProcessPoolExecutor(
-                1, env=ONE_THREAD, initializer=lifeline.start, initargs=[os.getpid()]
+                1, env=ONE_THREAD, initializer=worker_setup.initialise, initargs=[os.getpid()]
             )
         self.shares[slot] = np.nan
         try:
-            future = self.workers[slot].submit(_work, work, self.store, self.shares_file, slot)
-        except loky.BrokenProcessPool:  # It was killed while it waited.
+            future = self.workers[slot].submit(
+                _run_in_worker, work, self.store, self.shares_file, slot
+            )
+        except loky.BrokenProcessPool:  # The worker was killed while it was idle.
             del self.workers[slot]
             self.start(task, work, progress)
         else:
             self.busy[slot] = task, future, progress
 
-    def finished(self) -> Iterator[tuple[Task, str | None]]:
+    def collect(self) -> Iterator[tuple[Task, str | None]]:
         wait([future for _, future, _ in self.busy.values()], 0.25, FIRST_COMPLETED)
         for slot, (task, future, progress) in list(self.busy.items()):
             if not np.isnan(share := self.shares[slot]):
                 progress(float(share))
             if future.done():
                 del self.busy[slot]
-                yield task, _failure(future)
+                yield task, _describe_failure(future)
 
     def close(self) -> None:
         for worker in self.workers.values():
@@ -112,12 +118,15 @@ class Processes:
         self.scratch.cleanup()
 
 
-def _work(work: Work, store: Store, shares_file: Path, slot: int) -> str | None:
+def _run_in_worker(work: Work, store: Store, shares_file: Path, slot: int) -> str | None:
+    if not gc.isenabled():  # The imports are done, and their objects need never be collected.
+        gc.freeze()
+        gc.enable()
     shares = np.memmap(shares_file, np.float64)
     return work(store, lambda share: shares.put(slot, share))
 
 
-def _failure(future: Future) -> str | None:
+def _describe_failure(future: Future) -> str | None:
     if not isinstance(error := future.exception(), loky.BrokenProcessPool):
         return str(error) if error else future.result()
     status = re.search(r"workers are {(.+)}", str(error))

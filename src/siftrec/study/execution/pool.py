@@ -1,41 +1,65 @@
-"""What a study needs of the place where its tasks run: this machine, or a cluster."""
+"""What a study needs from the backend that runs its tasks: this machine, or a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Protocol
+from importlib.util import find_spec
+from typing import Any, Protocol
 
-from siftrec.learned.training.loop import Progress
-from siftrec.study.execution.tasks import Task
+from siftrec.common.errors import SiftrecError
+from siftrec.models.options import Progress
+from siftrec.study.execution.tasks import Task, TuningTask
 from siftrec.study.storage.store import Files, Store
 
+WORKER_MEMORY = 600e6  # bytes of a Python process that has loaded PyTorch and Numba
+BYTES_PER_ROW = 100
+
 Work = Callable[[Files, Progress], str | None]
-"""A task, ready to run anywhere. It returns the cause of any failure."""
+"""A task that is ready to run on any worker. It returns the cause of its failure, or None."""
 
 
-class Pool(Protocol):
-    @property
-    def width(self) -> int:
-        """How many tasks can run at a time."""
-
+class WorkerPool(Protocol):
     def has_room(self, task: Task) -> bool: ...
 
     def start(self, task: Task, work: Work, progress: Progress) -> None: ...
 
-    def finished(self) -> Iterable[tuple[Task, str | None]]:
-        """Wait a moment, and give the tasks that have ended, each with any failure."""
+    def collect(self) -> Iterable[tuple[Task, str | None]]:
+        """Wait briefly, and return each task that has ended, with the cause of any failure."""
 
     def close(self) -> None:
-        """Stop whatever is still running."""
+        """Stop the tasks that are still running."""
 
 
-class Site(Protocol):
+class Backend(Protocol):
     @property
     def memory(self) -> float | None:
-        """The bytes that one run can have, if that is not what is free here."""
+        """The bytes available to one run. None stands for this machine's free memory."""
 
-    def device(self, wanted: str) -> str:
-        """cpu or cuda."""
+    def choose_device(self, wanted: str) -> str:
+        """Return cpu or cuda."""
 
-    def width(self, tasks: Sequence[Task]) -> int:
-        """How many of these tasks would run at a time."""
+    def count_workers(self, tasks: Sequence[Task]) -> int:
+        """Return how many of these tasks would run at a time."""
 
-    def pool(self, tasks: Sequence[Task], store: Store) -> Pool: ...
+    def open_pool(self, tasks: Sequence[Task], store: Store) -> WorkerPool: ...
+
+
+def resolve_device(wanted: str, **cluster: Any) -> str:
+    """Return cpu or cuda. A study on the CPU does not import PyTorch for this."""
+    if wanted == "cuda" and not find_spec("torch"):
+        raise SiftrecError('--device cuda needs PyTorch: pip install "siftrec[neural]"')
+    if wanted == "cpu" or not find_spec("torch"):
+        return "cpu"
+    from siftrec.learned.training.isolation import check_device
+
+    return check_device(wanted, **cluster)
+
+
+def estimate_memory(task: Task) -> float:
+    """Estimate the bytes that a worker process needs for the task."""
+    train = task.parts.train
+    return WORKER_MEMORY + BYTES_PER_ROW * len(train) + task.recipe.memory(train)
+
+
+def estimate_cost(task: Task) -> float:
+    """Estimate the task's seconds. The figure is only good enough to tell long from short."""
+    runs = task.options.tune if isinstance(task, TuningTask) else 1
+    return runs * task.recipe.seconds(task.parts.train)

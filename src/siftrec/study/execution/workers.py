@@ -1,4 +1,4 @@
-"""Handing tasks to workers, longest first, so that no failure touches another task."""
+"""Hand tasks to workers, longest first. One task's failure does not stop the others."""
 
 import traceback
 from collections import defaultdict
@@ -7,62 +7,63 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from siftrec.common.console import note, progress_bars
+from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
-from siftrec.learned.training.loop import Progress
-from siftrec.study.execution.board import Board
-from siftrec.study.execution.estimates import Pace
-from siftrec.study.execution.pool import Pool, Site
+from siftrec.models.options import Progress
+from siftrec.study.execution.pool import Backend, WorkerPool, estimate_cost
+from siftrec.study.execution.progress import TaskBars
 from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import CHECKPOINT, END, Files, Store, StoreError
 
 
-def run_all(site: Site, store: Store, tasks: Sequence[Task], title: str) -> dict[str, str]:
-    """Run the tasks that are not done yet. Returns each failure's cause, by its task's key."""
-    pending, keys = to_do(tasks, store), {task.key for task in tasks}
+def run_tasks(backend: Backend, store: Store, tasks: Sequence[Task], title: str) -> dict[str, str]:
+    """Run the tasks that are not done yet, and return the cause of each failure by task key."""
+    pending, keys = find_pending(tasks, store), {task.key for task in tasks}
     if done := keys - {task.key for task in pending}:
         note(f"{title}: {len(done)} of {len(keys)} are in the folder already.")
     for key in done:
-        store.delete(key + CHECKPOINT)  # A kill can come between the result and this.
+        store.delete(key + CHECKPOINT)  # A run that was killed just after its result leaves one.
     if not pending:
         return {}
-    pace = Pace.from_store(tasks, store)
-    resumed = {task.key for task in pending if task.is_begun(store)}
-    with progress_bars() as bars, closing(site.pool(pending, store)) as pool:
-        board = Board(bars, title, pending, pace, lambda: pool.width, resumed)
-        _dispatch(_longest_first(pending, pace), pool, board)
-    return board.failures
+    with TaskBars(title, len(pending)) as bars, closing(backend.open_pool(pending, store)) as pool:
+        return _dispatch(_sort_longest_first(pending), pool, bars)
 
 
-def to_do(tasks: Sequence[Task], store: Store) -> list[Task]:
-    """The tasks that are not done, each once, and the bases that they lack."""
+def find_pending(tasks: Sequence[Task], store: Store) -> list[Task]:
+    """Return each task that is not done, once, and the missing base runs that they start from."""
     pending = {task.key: task for task in tasks if not task.is_done(store)}
     bases = [task.base for task in pending.values() if task.base]
     pending.update({base.key: base for base in bases if not store.has(base.key + END)})
     return list(pending.values())
 
 
-def _longest_first(tasks: Sequence[Task], pace: Pace) -> list[Task]:
-    """A base counts as long as itself and all that waits for it."""
-    lengths: dict[str, float] = defaultdict(float)
+def _sort_longest_first(tasks: Sequence[Task]) -> list[Task]:
+    """A base run's cost includes that of every task that waits for it."""
+    costs: dict[str, float] = defaultdict(float)
     for task in tasks:
-        for held_up_by in filter(None, (task, task.base)):
-            lengths[held_up_by.key] += pace.seconds(task)
-    return sorted(tasks, key=lambda task: -lengths[task.key])
+        for each in filter(None, (task, task.base)):
+            costs[each.key] += estimate_cost(task)
+    return sorted(tasks, key=lambda task: -costs[task.key])
 
 
-def _dispatch(waiting: list[Task], pool: Pool, board: Board) -> None:
-    while board.unfinished:
+def _dispatch(waiting: list[Task], pool: WorkerPool, bars: TaskBars) -> dict[str, str]:
+    unfinished, failures = {task.key for task in waiting}, dict[str, str]()
+    while unfinished:
+        ended: list[tuple[Task, str | None]] = []
         for task in list(waiting):
             base = task.base.key if task.base else ""
-            if base in board.failures:
+            if base in failures:
                 waiting.remove(task)
-                board.finish(task, board.failures[base])
-            elif base not in board.unfinished and pool.has_room(task):
+                ended.append((task, failures[base]))
+            elif base not in unfinished and pool.has_room(task):
                 waiting.remove(task)
-                pool.start(task, partial(_attempt, task), partial(board.advance, task))
-        for task, failure in pool.finished():
-            board.finish(task, failure)
+                pool.start(task, partial(_attempt, task), partial(bars.show_share, task))
+        for task, failure in [*ended, *pool.collect()]:
+            unfinished.remove(task.key)
+            bars.show_end(task, failure)
+            if failure:
+                failures[task.key] = failure
+    return failures
 
 
 def _attempt(task: Task, files: Files, progress: Progress) -> str | None:

@@ -1,7 +1,6 @@
 """A study's folder: the manifest, and under store/ one file for each finished piece of work."""
 
 import json
-import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,14 +19,13 @@ MANIFEST, LOCK = "manifest.json", ".lock"
 
 @dataclass(frozen=True)
 class Folder:
-    path: Path
+    root: Path
     experiment: str = ""
-    """If given, how `path` ends: it is a study within another, whose store it shares."""
+    """The name of a further study within `root`, which shares the root's store."""
 
     @property
-    def root(self) -> Path:
-        depth = len(Path(self.experiment).parts)
-        return self.path.parents[depth - 1] if depth else self.path
+    def path(self) -> Path:
+        return self.root / self.experiment
 
     @property
     def store(self) -> Store:
@@ -38,8 +36,6 @@ class Folder:
         for source in inputs:
             if source.resolve().is_relative_to(self.path.resolve()):
                 raise SiftrecError(f"{self.path} holds the input {source}. Choose another --out.")
-        if self.experiment:
-            Folder(self.root).check(inputs)
         names = {entry.name for entry in self.path.iterdir()} if self.path.is_dir() else set()
         if MANIFEST in names:
             self.read_manifest()
@@ -48,8 +44,8 @@ class Folder:
         check_output(self.path / MANIFEST)
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Lock the folder and clear out drafts. The system lifts a killed command's lock."""
+    def lock(self) -> Iterator[None]:
+        """Lock the folder and delete unfinished files. A killed command's lock is released."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.path / LOCK).acquire(blocking=False)
@@ -66,8 +62,8 @@ class Folder:
                 self.write_manifest(Manifest())
             yield
 
-    def failures(self) -> Iterator[str]:
-        """A line for each competitor with a failed run, here or in an experiment."""
+    def list_failures(self) -> Iterator[str]:
+        """Yield a line for each competitor with a failed run, here or in an experiment."""
         manifest = self.read_manifest()
         for dataset in manifest.datasets:
             for each in dataset.competitors:
@@ -76,11 +72,11 @@ class Folder:
                     which = f"{dataset.name}: {each.model} with {each.method}"
                     yield f"{which} failed (seed {seeds}). {failed[0].failure}"
         for name in manifest.experiments:
-            yield from (f"{name}: {line}" for line in Folder(self.path / name).failures())
+            yield from (f"{name}: {line}" for line in Folder(self.path / name).list_failures())
 
     def route_to(self, name: str) -> str:
-        """A file of the store, from this folder."""
-        return posixpath.join(*[".."] * len(Path(self.experiment).parts), "store", name)
+        """Return the path of one of the store's files, relative to this folder."""
+        return f"../store/{name}" if self.experiment else f"store/{name}"
 
     def write_manifest(self, manifest: Manifest) -> None:
         with replacing(self.path / MANIFEST) as draft:

@@ -5,8 +5,6 @@ from typing import Any
 from pydantic import BaseModel
 
 FORMAT = 1
-SHORT, BY_STEPS = "ten-epochs", "by-steps"
-ABLATION, FULL = "ablation-", "nothing"
 
 
 class RunRecord(BaseModel):

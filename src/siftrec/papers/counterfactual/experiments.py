@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import altair as alt
 import pandas as pd
 
-from siftrec.report.counterfactual.scores import VS_CONTROL, both_ways, metric_columns
+from siftrec.papers.counterfactual.scores import VS_CONTROL, both_ways, metric_columns
 from siftrec.report.drawing import Measure
 from siftrec.report.section import Chart, Section
 from siftrec.report.sections.counterfactuals import generated
 from siftrec.report.table import Column, Table
 from siftrec.report.view import PAIR, View, for_each_dataset
-from siftrec.study.storage.manifest import ABLATION, FULL
 
+ABLATION, FULL = "ablation-", "nothing"  # The folder `ablation-nothing` has the full methods.
 ACCEPTED = Column("accepted", "Accepted", ".1%")
 SWEPT = {"kappa": "Threshold kappa", "mask": "Mask size K"}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from siftrec.evaluation.metrics import mean_metrics
-from siftrec.report.denoising.paper import (
+from siftrec.papers.denoising.paper import (
     KEYS,
     METHODS,
     METRICS,

@@ -1,6 +1,6 @@
-"""A task's side of a Dask cluster. It reaches its data and the store through the command.
+"""The worker side of a Dask cluster. A task gets its data and files from the client.
 
-The scheduler imports this module too, so PyTorch is imported only where a worker needs it.
+The scheduler imports this module too, so the training code is imported only on workers.
 """
 
 import pickle
@@ -22,7 +22,7 @@ OTHER_CODE = (
     "both, and restart the workers."
 )
 
-_one_at_a_time = Lock()  # A process trains one run at a time, so a second would only take memory.
+_task_lock = Lock()  # A process trains one run at a time. A second would only use memory.
 _data: dict[str, Any] = {}
 
 
@@ -30,16 +30,17 @@ class AbandonedError(Exception):
     """The command has stopped."""
 
 
-def code() -> str:
+def fingerprint() -> str:
     return f"{sys.version_info.minor} {code_fingerprint()}"
 
 
 def describe(dask_worker: Any) -> tuple[str, bool, int]:
-    """A worker's code, whether it has a GPU, and its bytes of memory."""
-    import torch
+    """Return the worker's code fingerprint, whether it has a GPU, and its bytes of memory."""
+    from siftrec.study.execution.pool import resolve_device
 
+    has_cuda = resolve_device("auto") == "cuda"
     limit = dask_worker.memory_manager.memory_limit or sys.maxsize
-    return code(), torch.cuda.is_available(), min(limit, memory.available())
+    return fingerprint(), has_cuda, min(limit, memory.available())
 
 
 def forget(names: list[str]) -> None:
@@ -48,20 +49,22 @@ def forget(names: list[str]) -> None:
 
 
 def run(work: bytes, inbox: str, key: str, expected_code: str) -> str | None:
-    if code() != expected_code:
+    if fingerprint() != expected_code:
         return f"The worker at {get_worker().address} {OTHER_CODE}"
-    with _one_at_a_time:
-        relay = Relay(inbox, key)
+    with _task_lock:
+        remote = RemoteStore(inbox, key)
         try:
-            return _Unpickler(work, relay).load()(relay, relay.progress)
+            return _Unpickler(work, remote).load()(remote, remote.send_progress)
         finally:
-            relay.close()
+            remote.close()
 
 
-class Relay:
+class RemoteStore:
+    """The client's store, data and progress display, reached through Dask's queues."""
+
     def __init__(self, inbox: str, key: str) -> None:
         self.inbox, self.replies, self.key = Queue(inbox), Queue(), key
-        self.told_at = -float("inf")
+        self.sent_at = -float("inf")
 
     def read(self, name: str) -> bytes | None:
         return self.ask("read", name)
@@ -72,15 +75,15 @@ class Relay:
     def delete(self, name: str) -> None:
         self.ask("delete", name)
 
-    def data(self, name: str) -> Any:
+    def fetch_data(self, name: str) -> Any:
         if name not in _data:
             _data[name] = pickle.loads(self.ask("data", name))
         return _data[name]
 
-    def progress(self, share: float) -> None:
+    def send_progress(self, share: float) -> None:
         self.stop_if_abandoned()
-        if time.monotonic() > self.told_at + PROGRESS_INTERVAL:
-            self.told_at = time.monotonic()
+        if time.monotonic() > self.sent_at + PROGRESS_INTERVAL:
+            self.sent_at = time.monotonic()
             self.inbox.put([self.key, None, "progress", [share]])
 
     def ask(self, request: str, *arguments: Any) -> Any:
@@ -95,7 +98,7 @@ class Relay:
         return answer
 
     def stop_if_abandoned(self) -> None:
-        """Dask cannot stop a running task. It only marks one that nobody waits for any more."""
+        """Dask cannot interrupt a running task, so the task checks whether it was cancelled."""
         worker = get_worker()
         if worker.state.tasks[worker.get_current_task()].state == "cancelled":
             _data.clear()
@@ -107,9 +110,9 @@ class Relay:
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, content: bytes, relay: Relay) -> None:
+    def __init__(self, content: bytes, remote: RemoteStore) -> None:
         super().__init__(BytesIO(content))
-        self.relay = relay
+        self.remote = remote
 
     def persistent_load(self, name: str) -> Any:
-        return self.relay.data(name)
+        return self.remote.fetch_data(name)

@@ -1,31 +1,21 @@
 """A study that reproduces the paper, and its two discussion experiments."""
 
 from dataclasses import replace
-from os import PathLike
 
 import pandas as pd
 
-from siftrec.report.denoising.figures import paper_figures
-from siftrec.report.denoising.paper import METHODS, MODELS, as_selected
-from siftrec.report.denoising.tables import paper_tables
+from siftrec.papers.denoising.figures import paper_figures
+from siftrec.papers.denoising.paper import BY_STEPS, METHODS, MODELS, SHORT, as_selected
+from siftrec.papers.denoising.tables import paper_tables
 from siftrec.report.section import Section
-from siftrec.report.study import Extra, Study
+from siftrec.report.study import Study
 from siftrec.report.table import Column, Table
 from siftrec.report.wording import CHANGE, SCORE
 from siftrec.study.results import Results
-from siftrec.study.storage.manifest import BY_STEPS, SHORT
 
 LARGE_BATCHES = (
     "CDAE, DeCA and DeCAp take about 200 steps or fewer in an epoch, so their rows contrast little."
 )
-
-
-class Reproduction(Study):
-    def write(self, folder: str | PathLike, extra: Extra = ()) -> None:
-        super().write(folder, [paper_tables, paper_figures, _discussion, *extra])
-
-    def show(self, extra: Extra = ()) -> None:
-        super().show([paper_tables, _discussion, *extra])
 
 
 def _discussion(study: Results) -> Section | None:
@@ -58,3 +48,8 @@ def _contrast(name: str, caption: str, studies: dict[str, Results]) -> Table:
     scores = [*(Column(h, h, SCORE) for h in studies), Column("change", "Change", CHANGE)]
     regrets = [Column(f"{h}: regret", f"{h}: regret", ".1%", in_terminal=False) for h in studies]
     return Table(name, caption, frame, [*names, *scores, *regrets])
+
+
+class DenoisingReproduction(Study):
+    written_sections = (paper_tables, paper_figures, _discussion)
+    shown_sections = (paper_tables, _discussion)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from siftrec.report.counterfactual.scores import (
+from siftrec.papers.counterfactual.scores import (
     VS_CONTROL,
     both_ways,
     gain,

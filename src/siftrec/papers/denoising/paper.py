@@ -21,6 +21,7 @@ METHODS = {
 }
 METRICS = {"recall@5": "R@5", "recall@20": "R@20", "ndcg@5": "N@5", "ndcg@20": "N@20"}
 KEYS = ["dataset", "model", "method", "rule"]
+SHORT, BY_STEPS = "ten-epochs", "by-steps"  # the folders of the discussion experiments
 
 SIZES = {
     "ml100k": {"users": 944, "items": 1_611, "rows": 79_619, "share": 0.159},

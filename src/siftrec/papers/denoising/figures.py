@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from siftrec.report.denoising.paper import METHODS, MODELS, as_selected, usual_rule
+from siftrec.papers.denoising.paper import METHODS, MODELS, as_selected, usual_rule
 from siftrec.report.drawing import Measure
 from siftrec.report.section import Chart, Section
 from siftrec.report.wording import metric_name

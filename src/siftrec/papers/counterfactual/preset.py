@@ -1,24 +1,23 @@
-"""The studies that reproduce Xiong et al. (CIKM 2021)."""
+"""Run the paper's main table, ablations and sweeps."""
 
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from siftrec.common.errors import SiftrecError
-from siftrec.common.options import share_out
-from siftrec.data.loading import load
-from siftrec.data.options import DataOptions
-from siftrec.learned.aspects import Attends
-from siftrec.learned.methods import METHODS
-from siftrec.models import MODELS
-from siftrec.study.file import read_study_file
-from siftrec.study.options import CounterfactualOptions, StudyOptions
-from siftrec.study.papers.reproducing import changed, narrowed, run_paper
-from siftrec.study.planning.plan import Arm, origin_of
-from siftrec.study.storage.manifest import ABLATION, FULL, Manifest
+import pandas as pd
 
-PRESETS = Path(__file__).with_name("presets") / "counterfactual"
+from siftrec.common.errors import SiftrecError
+from siftrec.models import MODELS
+from siftrec.papers.counterfactual.experiments import ABLATION, FULL
+from siftrec.papers.presets import change_options, load_arm
+from siftrec.study.file import read_study_file
+from siftrec.study.options import CounterfactualOptions
+from siftrec.study.planning.plan import Arm
+from siftrec.study.runner import run_study
+from siftrec.study.storage.manifest import Manifest
+
+PRESETS = Path(__file__).with_name("presets")
 SEARCHES = ("cf-hard", "cf-soft")
 ABLATIONS: dict[str, dict[str, Any]] = {
     ABLATION + FULL: {f"{method}.constrained": True for method in SEARCHES},
@@ -34,33 +33,35 @@ SWEEPS: dict[str, dict[str, Any]] = {
 
 def reproduce(
     sources: Sequence[Any], options: CounterfactualOptions, out: Path, command: str
-) -> None:
-    """The main table in `out`, and each ablation and point of a sweep in a folder within it."""
+) -> pd.DataFrame | None:
+    """Run the main table in `out`, and each ablation and sweep point in a folder within it."""
     catalogued, values = read_study_file(PRESETS / "paper.toml")
     if options.aspects and len(sources) != 1:
         raise SiftrecError("--aspects is for one data set. Name that one alone.")
-    arms = [_arm(source, values, options) for source in sources or catalogued]
+    arms = [_load_arm(source, values, options) for source in sources or catalogued]
     about = Manifest(command=command, paper="counterfactual")
-    run_paper(arms, dict(_experiments(arms, options)), out, about)
+    return run_study(arms, out, about, dict(_plan_experiments(arms, options)))
 
 
-def _arm(source: Any, values: dict[str, Any], narrowing: CounterfactualOptions) -> Arm:
+def _load_arm(source: Any, values: dict[str, Any], overrides: CounterfactualOptions) -> Arm:
     if "yelp" in Path(source).name.lower():
         values = values | tomllib.loads((PRESETS / "yelp.toml").read_text(encoding="utf-8"))
-    values = values | narrowing.model_dump(include={"aspects"}, exclude_none=True)
-    data_options, preset = share_out(values, DataOptions, StudyOptions)
-    options, split = narrowed(preset, narrowing), load(source, data_options)
-    if split.train.texts is None and split.train.mentions is None:
+    values = values | overrides.model_dump(include={"aspects"}, exclude_none=True)
+    arm = load_arm(source, values, overrides)
+    if arm.split.train.texts is None and arm.split.train.mentions is None:
         raise SiftrecError(
             f"{source} has no review text, which CF2 needs. Use a file that has, or give --aspects."
         )
-    return Arm(split, options, origin=origin_of(source, data_options))
+    return arm
 
 
-def _experiments(
+def _plan_experiments(
     arms: list[Arm], options: CounterfactualOptions
 ) -> Iterator[tuple[str, list[Arm]]]:
-    """Each starts from the main table's base runs, so only its second phases are trained."""
+    """An experiment starts from the main table's base runs, and trains only second phases."""
+    from siftrec.learned.aspects import Attends
+    from siftrec.learned.methods import METHODS
+
     main = arms[0].options
     scorers = [model for model in MODELS.find_all(main.models) if issubclass(model, Attends)]
     asked = MODELS.find_all(options.ablation_models)
@@ -73,4 +74,4 @@ def _experiments(
         methods = tuple(m for m in running if any(key.startswith(f"{m}.") for key in settings))
         if models and methods:
             values = {"models": models, "methods": methods, "settings": main.settings | settings}
-            yield name, [changed(arm, seeds=seeds, **values) for arm in arms]
+            yield name, [change_options(arm, seeds=seeds, **values) for arm in arms]

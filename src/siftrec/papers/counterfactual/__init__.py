@@ -1,0 +1,1 @@
+"""The reproduction of Xiong et al. (CIKM 2021)."""

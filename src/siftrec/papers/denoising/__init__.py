@@ -1,0 +1,1 @@
+"""The reproduction of Zeng, Lu and Zhang (RecSys 2025)."""

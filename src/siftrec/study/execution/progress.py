@@ -1,0 +1,39 @@
+"""The progress display of one stage of a study."""
+
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+from siftrec.common.console import console, note
+from siftrec.study.execution.tasks import Task
+
+
+class TaskBars(Progress):
+    """A bar for the stage and one for each running task.
+
+    Without a terminal, it prints a line for each finished task instead.
+    """
+
+    def __init__(self, title: str, total: int) -> None:
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        is_watched = console.is_terminal or console.is_jupyter
+        super().__init__(
+            *columns, console=console, transient=True, refresh_per_second=4, disable=not is_watched
+        )
+        self.title, self.total, self.ended, self.failed = title, total, 0, 0
+        self.stage = self.add_task(f"{title} 0/{total}", total=total)
+        self.running: dict[str, TaskID] = {}
+
+    def show_share(self, task: Task, share: float) -> None:
+        if task.key not in self.running:
+            self.running[task.key] = self.add_task(f"  {task.label}", total=1)
+        self.update(self.running[task.key], completed=share)
+
+    def show_end(self, task: Task, failure: str | None) -> None:
+        if task.key in self.running:
+            self.remove_task(self.running.pop(task.key))
+        self.ended += 1
+        self.failed += bool(failure)
+        count = f"{self.title} {self.ended}/{self.total}"
+        description = f"{count}, {self.failed} failed" if self.failed else count
+        self.update(self.stage, description=description, completed=self.ended)
+        if self.disable:
+            note(f"{count}: {task.label} {'failed' if failure else 'done'}")
