@@ -129,7 +129,7 @@ def _invent_study():
         Path("invented"),
         models=["gmf", "neumf", "cdae", "lightgcn"],
         methods=["erm", "rce", "tce", "deca", "dcf", "udt", "bod", "clean-only"],
-        yardsticks=["popularity", "recent", "itemknn", "ease"],
+        baselines=["popularity", "recent", "itemknn", "ease"],
         rules=["ndcg", "loss", "trimmed"],
         epochs=500,
         users=5_000,

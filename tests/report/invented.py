@@ -22,7 +22,7 @@ def invent_study(
     datasets=("shop",),
     models=("gmf",),
     methods=("erm", "tce"),
-    yardsticks=("ease",),
+    baselines=("ease",),
     rules=("ndcg", "loss"),
     seeds=3,
     epochs=8,
@@ -39,7 +39,7 @@ def invent_study(
         targets = targets.assign(clean=targets.index % 2 == 0, history=history[numbers])
         targets.to_parquet(folder / (targets_file := f"store/{place}.parquet"))
         competitors = []
-        for model, method in [*product(models, methods), *product(yardsticks, ["erm"])]:
+        for model, method in [*product(models, methods), *product(baselines, ["erm"])]:
             is_learned, runs = model in models, []
             gain = GAINS.get(method if is_learned else model, 0)
             skill = 0.4 * (1 + gain) * (1 - 0.08 * (models.index(model) if is_learned else 0))

@@ -11,7 +11,7 @@ from siftrec.report.formats.figures import can_draw
 from siftrec.report.section import Section
 from siftrec.report.table import Column, Table
 
-TINY = {"models": [], "yardsticks": ["ease"]}
+TINY = {"models": [], "baselines": ["ease"]}
 
 
 def section(title, name="mine"):
@@ -26,7 +26,7 @@ def contents(folder):
 
 
 def test_the_csv_files_are_the_frames_and_a_second_report_is_the_same(invent, tmp_path):
-    study = invent(methods=["erm"], rules=["ndcg"], yardsticks=[])
+    study = invent(methods=["erm"], rules=["ndcg"], baselines=[])
     study.write(tmp_path)
     for name in ("results", "curves", "comparisons", "runs"):
         assert (tmp_path / f"{name}.csv").read_text() == getattr(study, name).to_csv(index=False)

@@ -91,7 +91,7 @@ def test_the_terminal_never_cuts_a_number(written, capsys, monkeypatch, width):
 def test_the_terminal_fits_eighty_columns(invent, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     methods = ["erm", "tce", "clean-only", "sgdl-control"]
-    invent(models=["lightgcn"], methods=methods, yardsticks=["popularity"]).show()
+    invent(models=["lightgcn"], methods=methods, baselines=["popularity"]).show()
     lines = [line for line in capsys.readouterr().out.splitlines() if "siftrec fit" not in line]
     assert max(map(len, lines)) <= 80
 

@@ -23,7 +23,7 @@ def test_the_verdict_states_what_was_planted(invent):
         "rce hurts gmf (−",
         "No evidence that dcf helps gmf",
         "Smallest detectable gain",
-        "gmf + tce is better than the simple yardstick ease",
+        "gmf + tce is better than the simple baseline ease",
     ):
         assert text in said(section)
 
@@ -38,15 +38,15 @@ def test_several_data_sets_get_one_headline(invent):
     study = invent(datasets=["a", "b"])
     assert verdict(study).headline == "Best choice on 2 of 2 data sets: gmf + tce"
     study = invent(datasets=["a", "b"])
-    yardstick = study.manifest.datasets[0].competitors[-1]
-    study.outcomes[yardstick.runs[0].file].choices["ndcg"]["validation"] = 1
+    baseline = study.manifest.datasets[0].competitors[-1]
+    study.outcomes[baseline.runs[0].file].choices["ndcg"]["validation"] = 1
     assert verdict(study).headline == "The best choice depends on the data set"
 
 
 def test_the_choice_rests_on_validation_under_the_default_rule(invent):
     study = invent(rules=["loss", "ndcg"])
-    yardstick = study.manifest.datasets[0].competitors[-1]
-    study.outcomes[yardstick.runs[0].file].choices["ndcg"]["validation"] = 1
+    baseline = study.manifest.datasets[0].competitors[-1]
+    study.outcomes[baseline.runs[0].file].choices["ndcg"]["validation"] = 1
     assert verdict(study).headline == "Best choice: ease"
     assert study.views[0].chosen["score"] < study.views[0].means["score"].max()
 
@@ -56,7 +56,7 @@ def test_the_choice_rests_on_validation_under_the_default_rule(invent):
     [
         ({"seeds": 1}, "seed noise is unmeasured"),
         ({"seeds": 2}, "intervals are very wide"),
-        ({"yardsticks": []}, "No simple yardstick was run"),
+        ({"baselines": []}, "No simple baseline was run"),
     ],
 )
 def test_the_verdict_warns_of_a_weak_study(invent, plan, warning):

@@ -138,7 +138,7 @@ def test_verdicts_find_a_method_that_harms_and_not_one_that_does_nothing():
     }
 
 
-def test_the_default_grid_has_the_yardsticks():
+def test_the_default_grid_has_the_baselines():
     models = bench(models=(), epochs=1).results["model"]
     assert list(models) == ["gmf", "bpr", "popularity", "recent", "itemknn", "ease"]
 

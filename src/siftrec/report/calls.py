@@ -1,4 +1,4 @@
-"""Values as a user would type them."""
+"""Write options and Python calls as a user would type them."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
@@ -8,25 +8,25 @@ from siftrec.common.text import without_passwords
 
 
 class Variable(str):
-    """The name of something that only the user's Python has, such as a data frame."""
+    """The name of an object in the user's program, such as a data frame."""
 
 
-def setting(name: str, value: Any) -> str:
-    """An option as `--set` takes it."""
+def format_setting(name: str, value: Any) -> str:
+    """Format an option as `--set` takes it."""
     if isinstance(value, dict):
-        return f"{name}=" + ",".join(setting(*pair) for pair in value.items())
+        return f"{name}=" + ",".join(format_setting(*pair) for pair in value.items())
     parts = value if isinstance(value, list) else [value]
     return f"{name}=" + ",".join(f"{p:.6g}" if isinstance(p, float) else str(p) for p in parts)
 
 
 def python_call(function: str, arguments: Sequence[Any], options: Mapping[str, Any]) -> str:
-    """An object that cannot be written out is named after its option, or else `data`."""
-    shown = [_code(argument, "data") for argument in arguments]
-    shown += [f"{name}={_code(value, name)}" for name, value in options.items()]
+    """Format a call. An object that has no literal is named after its option, or `data`."""
+    shown = [_format_value(argument, "data") for argument in arguments]
+    shown += [f"{name}={_format_value(value, name)}" for name, value in options.items()]
     return f"siftrec.{function}({', '.join(shown)})"
 
 
-def _code(value: Any, otherwise: str) -> str:
+def _format_value(value: Any, otherwise: str) -> str:
     match value:
         case Variable():
             return value
@@ -37,10 +37,10 @@ def _code(value: Any, otherwise: str) -> str:
         case int() | float() | None:
             return str(value)
         case list() | tuple():
-            parts = [_code(part, "") for part in value]
+            parts = [_format_value(part, "") for part in value]
             return f"[{', '.join(parts)}]" if all(parts) else otherwise
         case dict():
-            parts = [_code(part, "") for part in value.values()]
+            parts = [_format_value(part, "") for part in value.values()]
             pairs = (f"{key!r}: {part}" for key, part in zip(value, parts, strict=True))
             return f"{{{', '.join(pairs)}}}" if all(parts) else otherwise
     return otherwise

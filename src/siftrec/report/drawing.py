@@ -8,9 +8,11 @@ import pandas as pd
 from siftrec.report.view import View
 from siftrec.report.wording import SCORE
 
+FITTED = alt.Scale(zero=False, nice=False, padding=12)  # An axis from zero would hide differences.
+
 
 class Measure(NamedTuple):
-    """A numeric column, as an axis and a tooltip name it."""
+    """A numeric column, with its title and format for axes and tooltips."""
 
     key: str
     title: str
@@ -20,17 +22,17 @@ class Measure(NamedTuple):
         return alt.Tooltip(f"{self.key}:Q", title=self.title, format=self.format)
 
     def x(self) -> alt.X:
-        return alt.X(f"{self.key}:Q", title=self.title, scale=_fitted(), axis=self._axis())
+        return alt.X(f"{self.key}:Q", title=self.title, scale=FITTED, axis=self._axis())
 
     def y(self) -> alt.Y:
-        return alt.Y(f"{self.key}:Q", title=self.title, scale=_fitted(), axis=self._axis())
+        return alt.Y(f"{self.key}:Q", title=self.title, scale=FITTED, axis=self._axis())
 
     def _axis(self) -> alt.Axis:
         return alt.Axis(format="%") if "%" in self.format else alt.Axis()
 
 
 def colour(view: View, shown: pd.DataFrame) -> alt.Color:
-    """By competitor, or by model if there are many. Each keeps its colour in every chart."""
+    """Colour by competitor, or by model if there are many, the same way in every chart."""
     field = "model" if view.is_crowded else "label"
     scale = alt.Scale(domain=list(view.means[field].unique()))
     legend = alt.Legend(values=list(shown[field].unique()))
@@ -42,14 +44,9 @@ def name_tip() -> alt.Tooltip:
 
 
 def scatter(view: View, frame: pd.DataFrame, x: Measure, y: Measure) -> alt.Chart:
-    """A point for each row of competitors' results."""
+    """Draw a point for each row of the competitors' results."""
     return (
         alt.Chart(frame[["model", "label", x.key, y.key]])
         .mark_circle(size=90, opacity=0.8)
         .encode(x.x(), y.y(), colour(view, frame), tooltip=[name_tip(), x.tip(), y.tip()])
     )
-
-
-def _fitted() -> alt.Scale:
-    """For points and lines, whose differences an axis from zero would hide."""
-    return alt.Scale(zero=False, nice=False, padding=12)

@@ -1,20 +1,19 @@
-"""What a report is made of. All of its text is plain: each format escapes it."""
+"""The parts of a report. Their text is plain, and each format escapes it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+import altair as alt
 
 from siftrec.report.table import Table
-
-if TYPE_CHECKING:
-    import altair as alt
 
 Tone = Literal["better", "worse", "no evidence", "warning", "info"]
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A sentence with a mark beside it."""
+    """A sentence that is shown with a symbol and colour for its tone."""
 
     text: str
     tone: Tone
@@ -25,7 +24,7 @@ class Chart:
     name: str
     """The stem of its files in figures/."""
     caption: str
-    drawing: "alt.TopLevelMixin"
+    drawing: alt.TopLevelMixin
     """Give it no width, and a facet no `columns`: the screen or the paper decides those."""
 
 
@@ -37,10 +36,10 @@ class Section:
     charts: Sequence[Chart] = ()
     commands: Sequence[str] = ()
     headline: str = ""
-    """The one sentence to read, shown first and large."""
+    """The main finding, shown first and large."""
     about: str = ""
     """How to read the section, shown small."""
     note: str = ""
-    """Details for the few who want them, shown small and last."""
+    """Further details, shown small and last."""
     parts: Sequence["Section"] = ()
-    """Subsections, such as one for each data set. Their titles end their files' names."""
+    """Subsections, such as one for each data set. Their file names end with their titles."""

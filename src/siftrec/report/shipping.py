@@ -1,21 +1,22 @@
-"""The command, or the Python call, that trains a study's choice for use."""
+"""Suggest the command or Python call that trains a study's best competitor for serving."""
 
 import shlex
 from typing import Any
 
-from siftrec.report.calls import Variable, python_call, setting
+from siftrec.report.calls import Variable, format_setting, python_call
 from siftrec.report.view import DEFAULT_RULE, View
 
 UNKNOWN_DATA = "DATA"
 MODEL_FILE = "model.siftrec"
 SCHEDULE = ("epochs", "eval_every", "eval_steps")
-"""The study's options that change what training gives."""
+"""The study's options that change the trained model."""
 
 
-def how_to_fit(view: View) -> tuple[str, str]:
-    """The command, and the words that end the sentence before it."""
-    options = _data(view) | _training(view)
-    data, settings = options.pop("data", None), _settings(view)
+def suggest_fit(view: View) -> tuple[str, str]:
+    """Return the command, and the ending of the sentence that introduces it."""
+    origin = {name: Variable(name) if v is None else v for name, v in view.dataset.origin.items()}
+    options = origin | _get_training_options(view)
+    data, settings = options.pop("data", None), _get_settings(view)
     if any(isinstance(value, Variable) for value in (data, *options.values())):
         options |= {"settings": settings} if settings else {}
         call = python_call("fit", [data or Variable("data")], options)
@@ -25,17 +26,12 @@ def how_to_fit(view: View) -> tuple[str, str]:
         flag = f"--{name.replace('_', '-')}"
         words += [flag] if value is True else [] if value is False else [flag, str(value)]
     for name, value in settings.items():
-        words += ["--set", setting(name, value)]
+        words += ["--set", format_setting(name, value)]
     place = "" if data else f", with your data and its flags in place of {UNKNOWN_DATA}"
     return shlex.join([*words, "--out", MODEL_FILE]), place
 
 
-def _data(view: View) -> dict[str, Any]:
-    origin = view.dataset.origin
-    return {name: Variable(name) if value is None else value for name, value in origin.items()}
-
-
-def _training(view: View) -> dict[str, Any]:
+def _get_training_options(view: View) -> dict[str, Any]:
     chosen, study = view.choice.competitor, view.study.manifest.options
     names = {"model": chosen.model}
     if chosen.has_epochs:
@@ -50,7 +46,7 @@ def _training(view: View) -> dict[str, Any]:
     return options | {name: study[name] for name in schedule if study.get(name)}
 
 
-def _settings(view: View) -> dict[str, Any]:
+def _get_settings(view: View) -> dict[str, Any]:
     chosen, given = view.choice.competitor, view.study.manifest.options.get("settings", {})
     of_rule = {name: value for name, value in given.items() if name.startswith(f"{view.rule}.")}
     changed = {name: chosen.options[name] for name in chosen.changed}

@@ -1,4 +1,4 @@
-"""A table, described once. The modules in `formats` lay its cells out."""
+"""A table that is independent of its format. The modules in `formats` render it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ PROSE = 40
 @dataclass(frozen=True)
 class Column:
     key: str
-    """Its name in the table's frame."""
+    """The column's name in the table's frame."""
     heading: str
     format: str | Callable[[float], str] | None = None
     """For numbers: a format such as `.4f` or `+.1%`, or a function. None for text."""
     margin: str | None = None
     """The key of half the width of each value's interval, shown after ±."""
     bold: str | None = None
-    """The key of the booleans that say which cells stand out."""
+    """The key of the booleans that say which cells are bold."""
     in_terminal: bool = True
 
     @property
@@ -73,7 +73,7 @@ class Table:
 
     @property
     def values(self) -> pd.DataFrame:
-        """What the columns show, unrounded."""
+        """The values that the columns show, before rounding."""
         keys = [key for column in self.columns for key in (column.key, column.margin) if key]
         return self.frame[list(dict.fromkeys(keys))]
 

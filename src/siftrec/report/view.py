@@ -1,4 +1,4 @@
-"""One data set of a study, under the rule that the report leads with."""
+"""One data set's results under the report's main rule, as the sections use them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from siftrec.evaluation.statistics import Estimate
 from siftrec.report.section import Section
 from siftrec.report.table import Column, Table
 from siftrec.report.wording import LABELS_MARK, LABELS_NOTE, metric_name
-from siftrec.study.comparisons import Side, best_on_validation
+from siftrec.study.comparisons import ComparisonSide, best_on_validation
 from siftrec.study.results import Results
 from siftrec.study.storage.manifest import CompetitorRecord, DatasetRecord
 
@@ -37,12 +37,12 @@ class View:
         return View(self.study.among_all_items, self.dataset)
 
     @cached_property
-    def sides(self) -> list[Side]:
+    def sides(self) -> list[ComparisonSide]:
         return self.study.sides(self.dataset, self.rule)
 
     @cached_property
-    def choice(self) -> Side:
-        """What to ship. The labels of injected noise would not be there to read."""
+    def choice(self) -> ComparisonSide:
+        """The best competitor on validation data that does not read injected noise's labels."""
         has_labels = self.dataset.injected_noise is None
         usable = [side for side in self.sides if has_labels or not side.competitor.reads_labels]
         return best_on_validation(usable) or self.sides[0]
@@ -54,13 +54,13 @@ class View:
 
     @cached_property
     def competitors(self) -> pd.DataFrame:
-        """Each one's `label` for sentences and charts, and its `training` for tables."""
+        """A row for each competitor. Text and charts show `label`, and tables `training`."""
         return pd.DataFrame(
             {
                 "model": c.model,
                 "method": c.method,
                 "label": label(c),
-                "training": c.method + LABELS_MARK * c.reads_labels if c.has_epochs else None,
+                "training": _mark(c.method, c) if c.has_epochs else None,
                 "has_epochs": c.has_epochs,
                 "is_yardstick": c.is_yardstick,
                 "reads_labels": c.reads_labels,
@@ -70,7 +70,7 @@ class View:
         )
 
     def own(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """This data set's rows of one of the study's frames, with the columns of `competitors`."""
+        """Select this data set's rows of a study's frame, and add the columns of `competitors`."""
         return frame[frame["dataset"] == self.dataset.name].merge(self.competitors, on=PAIR)
 
     @cached_property
@@ -90,7 +90,7 @@ class View:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """Under every rule, with the `baseline` named, and `change` as a share of its score."""
+        """The comparisons under every rule, with the `baseline`'s label and a relative `change`."""
         rows = self.own(self.study.comparisons)
         labels = self.competitors.set_index(PAIR)["label"]
         pairs = zip(rows["baseline_model"], rows["baseline_method"], strict=True)
@@ -103,7 +103,7 @@ class View:
         )
 
     def verdicts(self, against: str) -> pd.DataFrame:
-        """The leading rule's comparisons with a `control`, or with a `yardstick`."""
+        """Return the main rule's comparisons against `control` or `AGAINST_BASELINE`."""
         rows = self.comparisons
         return rows[(rows["rule"] == self.rule) & (rows["against"] == against)]
 
@@ -121,12 +121,12 @@ class View:
         note: str = "",
         folded: bool = False,
     ) -> Table:
-        """A table whose rows are competitors: their names come before these columns."""
+        """Build a table of competitors, whose names come before the given columns."""
         frame = frame.assign(model=frame["model"].where(frame["has_epochs"], frame["label"]))
         names = [Column("model", "Model", bold="is_choice")]
         if frame["has_epochs"].any():
             names.append(Column("training", "Method", bold="is_choice"))
-        note = f"{note} {LABELS_NOTE * bool(frame['reads_labels'].any())}".strip()
+        note = f"{note} {LABELS_NOTE}".strip() if frame["reads_labels"].any() else note
         caption = f"{caption}, on {self.dataset.name}"
         return Table(name, caption, frame, [*names, *columns], note, folded)
 
@@ -146,8 +146,12 @@ Builder = Callable[[Reportable], Section | None]
 
 
 def label(competitor: CompetitorRecord) -> str:
-    method = f" + {competitor.method}" * competitor.has_epochs
-    return competitor.model + method + LABELS_MARK * competitor.reads_labels
+    method = f" + {competitor.method}" if competitor.has_epochs else ""
+    return _mark(competitor.model + method, competitor)
+
+
+def _mark(name: str, competitor: CompetitorRecord) -> str:
+    return name + LABELS_MARK if competitor.reads_labels else name
 
 
 def for_each_dataset(build: Callable[[View], Section | None]) -> Builder:

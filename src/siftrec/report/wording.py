@@ -11,7 +11,7 @@ LABELS_NOTE = f"{LABELS_MARK} Uses labels that the others do not see."
 
 
 def code_point(character: str) -> str:
-    """Stands for a character that a format cannot show, and still keeps two names apart."""
+    """Write a character that a format cannot show as its number, so that names stay distinct."""
     return f"[U+{ord(character):04X}]"
 
 
@@ -22,7 +22,7 @@ def number(value: float, style: str | Callable[[float], str]) -> str:
 
 
 def metric_name(metric: str) -> str:
-    """`ndcg@20` as NDCG@20, and `recall@5` as Recall@5."""
+    """Write `ndcg@20` as NDCG@20, and `recall@5` as Recall@5."""
     return metric.capitalize() if metric.startswith(("recall", "precision")) else metric.upper()
 
 

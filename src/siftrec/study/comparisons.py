@@ -1,4 +1,4 @@
-"""Verdicts: which competitor is compared with which, and what the evidence says."""
+"""Choose the pairs of competitors to compare, and give a verdict on each pair."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import pandas as pd
 from siftrec.evaluation.statistics import ALPHA, Estimate, holm
 from siftrec.study.storage.manifest import CompetitorRecord
 
+AGAINST_BASELINE = "yardstick"  # the value in the column `against`, which format 1 fixes
 COLUMNS = (
     *("model", "method", "against", "baseline_model", "baseline_method", "seeds"),
     *("score", "baseline_score", "difference", "low", "high"),
@@ -17,8 +18,8 @@ COLUMNS = (
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
-    """A competitor's results under one rule."""
+class ComparisonSide:
+    """One side of a comparison: a competitor's results under one rule."""
 
     competitor: CompetitorRecord
     values: dict[int, np.ndarray]
@@ -26,18 +27,18 @@ class Side:
     validation: float
 
     def table(self, seeds: Sequence[int] | None = None) -> np.ndarray:
-        """Seeds × users. A model without epochs has one row, which stands for every seed."""
+        """Return the seeds × users scores. A model without epochs has one row for all seeds."""
         chosen = seeds if seeds and self.competitor.has_epochs else self.values
         return np.stack([self.values[seed] for seed in chosen])
 
 
-def best_on_validation(sides: Sequence[Side]) -> Side | None:
+def best_on_validation(sides: Sequence[ComparisonSide]) -> ComparisonSide | None:
     return max(sides, key=lambda side: side.validation, default=None)
 
 
-def compare(sides: Sequence[Side]) -> pd.DataFrame:
-    """One family of paired comparisons, corrected together."""
-    pairs = list(_pairs(sides))
+def compare(sides: Sequence[ComparisonSide]) -> pd.DataFrame:
+    """Make the paired comparisons, and apply Holm's correction to them as one family."""
+    pairs = list(_list_pairs(sides))
     rows = []
     for side, against, baseline, seeds in pairs:
         ours, theirs = side.table(seeds), baseline.table(seeds)
@@ -57,7 +58,7 @@ def compare(sides: Sequence[Side]) -> pd.DataFrame:
                 "low": low,
                 "high": high,
                 "p": estimate.p_value(),
-                # Holm's strictest threshold, which a lone true gain has to pass.
+                # A single true gain has to pass Holm's strictest threshold.
                 "detectable": estimate.detectable(ALPHA / len(pairs)),
             }
         )
@@ -67,20 +68,19 @@ def compare(sides: Sequence[Side]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _pairs(sides: Sequence[Side]) -> Iterator[tuple[Side, str, Side, list[int]]]:
+def _list_pairs(
+    sides: Sequence[ComparisonSide],
+) -> Iterator[tuple[ComparisonSide, str, ComparisonSide, list[int]]]:
     by_name = {(side.competitor.model, side.competitor.method): side for side in sides}
     for side in sides:
         control = by_name.get((side.competitor.model, side.competitor.control or ""))
         if control and (seeds := [seed for seed in side.values if seed in control.values]):
             yield side, "control", control, seeds
-    # Both sides are picked on validation data: a pick by test score would favour itself.
-    if yardstick := best_on_validation([side for side in sides if side.competitor.is_yardstick]):
-        fair = [s for s in sides if not (s.competitor.is_yardstick or _is_reference(s.competitor))]
+    # Both sides are picked on validation data: picking by test score would bias the result.
+    if baseline := best_on_validation([side for side in sides if side.competitor.is_yardstick]):
+        # A method that reads the noise labels never represents its model against a baseline.
+        fair = [s for s in sides if not (s.competitor.reads_labels and s.competitor.has_epochs)]
+        fair = [side for side in fair if not side.competitor.is_yardstick]
         for model in dict.fromkeys(side.competitor.model for side in fair):
             if best := best_on_validation([s for s in fair if s.competitor.model == model]):
-                yield best, "yardstick", yardstick, list(best.values)
-
-
-def _is_reference(competitor: CompetitorRecord) -> bool:
-    """A method that is given labels does not speak for its model."""
-    return competitor.reads_labels and competitor.has_epochs
+                yield best, AGAINST_BASELINE, baseline, list(best.values)

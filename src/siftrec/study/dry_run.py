@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import timedelta
 
 import pandas as pd
 
-from siftrec.study.execution.pool import Backend, estimate_memory
+from siftrec.common.console import duration
+from siftrec.study.execution.local import estimate_memory
+from siftrec.study.execution.pool import Backend
 from siftrec.study.execution.tasks import Task, TuningTask
 from siftrec.study.execution.workers import find_pending
 from siftrec.study.planning.plan import Plan
@@ -70,7 +71,7 @@ def _summarise(table: pd.DataFrame, workers: int) -> str:
     total += f" The rest would run {workers} at a time, in up to {size:.1f} GB."
     if not (timed := left["seconds"].count()):
         return f"{total} Times are shown once a competitor has a finished run."
-    time = timedelta(seconds=round(left["seconds"].sum()))
+    time = duration(left["seconds"].sum())
     return (
         f"{total} By their competitors' finished runs, {timed} of them need {time} on one worker."
     )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from siftrec.common.errors import SiftrecError
 from siftrec.evaluation.metrics import METRICS, mean_metrics, user_metrics
-from siftrec.study.comparisons import Side, compare
+from siftrec.study.comparisons import ComparisonSide, compare
 from siftrec.study.storage.folder import Folder
 from siftrec.study.storage.manifest import CompetitorRecord, DatasetRecord, Manifest, RunRecord
 from siftrec.study.storage.outcome import UNREADABLE, Outcome
@@ -24,13 +24,13 @@ RUN = ["dataset", "model", "method", "seed"]
 class Results:
     manifest: Manifest
     outcomes: dict[str, Outcome]
-    """By the run's file."""
+    """Each finished run's outcome, by the name of its file."""
     targets: dict[str, pd.DataFrame]
     """For each data set, each test row's `user`, their `history` in rows, and if it is `clean`."""
     ids: dict[str, dict[str, list]] = field(default_factory=dict)
-    """For a data set whose runs have examples, its `users` and `items` by number."""
+    """The ids of the `users` and `items` of each data set whose runs give examples."""
     experiments: dict[str, "Results"] = field(default_factory=dict)
-    """A paper's further studies."""
+    """A paper's further studies, by name."""
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -56,7 +56,7 @@ class Results:
 
     @cached_property
     def among_all_items(self) -> Self:
-        """The same runs, had there been no `--candidates`. Curves and regret stay as they are."""
+        """The same runs ranked among all items. Curves and regret are still among candidates."""
         outcomes = {
             file: replace(outcome, ranks=outcome.ranks_among_all or outcome.ranks)
             for file, outcome in self.outcomes.items()
@@ -71,14 +71,14 @@ class Results:
 
     @property
     def metric(self) -> str:
-        """The one that verdicts and regret use."""
+        """The metric that verdicts and regret use."""
         return f"ndcg@{self.ks[-1]}"
 
     @cached_property
     def results(self) -> pd.DataFrame:
         """A row for each run and rule."""
         rows = []
-        for names, outcome in self._named_runs():
+        for names, outcome in self._list_outcomes():
             targets = self.targets[names["dataset"]]
             users, clean = targets["number"].to_numpy(), targets["clean"].to_numpy()
             for rule, choice in outcome.choices.items():
@@ -87,47 +87,49 @@ class Results:
                 if not clean.all():
                     row["unfiltered"] = mean_metrics(users, ranks, self.ks[-1:])[self.metric]
                 rows.append(row | choice)
-        return _leading(rows, [*RUN[:3], "rule", "seed", "epoch", *self._metrics(), "regret"])
+        return _build_frame(rows, [*RUN[:3], "rule", "seed", "epoch", *self._metrics, "regret"])
 
     @cached_property
     def curves(self) -> pd.DataFrame:
         """A row for each run and evaluated epoch."""
-        rows = [names | point for names, outcome in self._named_runs() for point in outcome.curve]
+        rows = [run | point for run, outcome in self._list_outcomes() for point in outcome.curve]
         scores = sorted({name for row in rows for name in row if name.startswith("valid_")})
-        return _leading(rows, [*RUN, "epoch", *scores, *self._metrics(), "seconds"])
+        return _build_frame(rows, [*RUN, "epoch", *scores, *self._metrics, "seconds"])
 
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each run: its `epochs`, `seconds` and bytes of `memory`, or its `failure`."""
         rows = []
-        for dataset, competitor, run in self._planned():
-            row = _names(dataset, competitor, run) | {"failure": run.failure}
+        for names, run in self._list_runs():
+            row = names | {"failure": run.failure}
             if outcome := self.outcomes.get(run.file):
                 epochs = outcome.curve[-1]["epoch"] if outcome.curve else 0
                 row |= {"epochs": epochs, "seconds": outcome.seconds, "memory": outcome.memory}
             rows.append(row)
-        return _leading(rows, [*RUN, "epochs", "seconds", "memory", "failure"])
+        return _build_frame(rows, [*RUN, "epochs", "seconds", "memory", "failure"])
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """Each method against its control, and each model against the best yardstick."""
+        """Each method against its control, and each model against the best baseline."""
         families = [
             compare(self.sides(dataset, rule)).assign(dataset=dataset.name, rule=rule)
             for dataset in self.manifest.datasets
             for rule in dataset.rules
         ]
         table = pd.concat(families, ignore_index=True).assign(metric=self.metric)
-        return _leading(table, ["dataset", "rule", *families[0].columns[:5], "metric"])
+        return _build_frame(table, ["dataset", "rule", *families[0].columns[:5], "metric"])
 
     def finished(self, competitor: CompetitorRecord) -> dict[int, Outcome]:
-        """Its runs that did not fail, by seed."""
+        """Return the outcomes of the competitor's runs that did not fail, by seed."""
         return {run.seed: self.outcomes[run.file] for run in competitor.runs if not run.failure}
 
-    def sides(self, dataset: DatasetRecord, rule: str, metric: str | None = None) -> list[Side]:
-        """Every competitor that has a finished run, with each seed's value for each user."""
+    def sides(
+        self, dataset: DatasetRecord, rule: str, metric: str | None = None
+    ) -> list[ComparisonSide]:
+        """Return the per-seed, per-user scores of every competitor that has a finished run."""
         metric, targets = metric or self.metric, self.targets[dataset.name]
         clean = targets["clean"].to_numpy()
-        users, k = targets["number"].to_numpy()[clean], self._cutoff(metric)
+        users, k = targets["number"].to_numpy()[clean], self._parse_cutoff(metric)
         sides = []
         for competitor in dataset.competitors:
             outcomes = self.finished(competitor)
@@ -137,17 +139,17 @@ class Results:
             }
             if values:
                 validation = np.mean([o.choices[rule]["validation"] for o in outcomes.values()])
-                sides.append(Side(competitor, values, float(validation)))
+                sides.append(ComparisonSide(competitor, values, float(validation)))
         return sides
 
     def users(self, dataset: str) -> pd.DataFrame:
-        """The scored users, in the order of a side's values: `user` and `history`."""
+        """Return each scored `user` and their `history`, in the order of the per-user scores."""
         targets = self.targets[dataset]
         scored = targets[targets["clean"]].drop_duplicates("number", ignore_index=True)
         return scored[["user", "history"]]
 
     def per_user(self, metric: str | None = None) -> pd.DataFrame:
-        """A row for each run, rule and scored user. Any K up to the study's largest will do."""
+        """Return a row for each run, rule and scored user, for any K up to the study's largest."""
         frames = [
             self.users(dataset.name).assign(
                 dataset=dataset.name,
@@ -162,9 +164,9 @@ class Results:
             for side in self.sides(dataset, rule, metric)
             for seed, values in side.values.items()
         ]
-        return _leading(pd.concat(frames, ignore_index=True), [*RUN[:3], "rule", "seed"])
+        return _build_frame(pd.concat(frames, ignore_index=True), [*RUN[:3], "rule", "seed"])
 
-    def _cutoff(self, metric: str) -> int:
+    def _parse_cutoff(self, metric: str) -> int:
         name, _, k = metric.partition("@")
         if name not in METRICS or not k.isdigit() or not 1 <= int(k) <= self.ks[-1]:
             raise SiftrecError(
@@ -173,27 +175,22 @@ class Results:
             )
         return int(k)
 
+    @property
     def _metrics(self) -> list[str]:
         return [f"{name}@{k}" for name in METRICS for k in self.ks]
 
-    def _planned(self) -> Iterator[tuple[DatasetRecord, CompetitorRecord, RunRecord]]:
+    def _list_runs(self) -> Iterator[tuple[dict[str, Any], RunRecord]]:
         for dataset in self.manifest.datasets:
             for competitor in dataset.competitors:
                 for run in competitor.runs:
-                    yield dataset, competitor, run
+                    names = dataset.name, competitor.model, competitor.method, run.seed
+                    yield dict(zip(RUN, names, strict=True)), run
 
-    def _named_runs(self) -> Iterator[tuple[dict[str, Any], Outcome]]:
-        for dataset, competitor, run in self._planned():
-            if not run.failure:
-                yield _names(dataset, competitor, run), self.outcomes[run.file]
-
-
-def _names(dataset: DatasetRecord, competitor: CompetitorRecord, run: RunRecord) -> dict[str, Any]:
-    values = dataset.name, competitor.model, competitor.method, run.seed
-    return dict(zip(RUN, values, strict=True))
+    def _list_outcomes(self) -> Iterator[tuple[dict[str, Any], Outcome]]:
+        return ((n, self.outcomes[run.file]) for n, run in self._list_runs() if not run.failure)
 
 
-def _leading(rows: Any, columns: list[str]) -> pd.DataFrame:
-    """The rows as a table that starts with these columns."""
+def _build_frame(rows: Any, columns: list[str]) -> pd.DataFrame:
+    """Return the rows as a data frame that starts with these columns."""
     table = pd.DataFrame(rows)
     return table.reindex(columns=list(dict.fromkeys([*columns, *table.columns])))

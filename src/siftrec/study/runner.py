@@ -15,7 +15,7 @@ from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
 from siftrec.study.dry_run import list_tasks
 from siftrec.study.execution.local import Machine
-from siftrec.study.execution.pool import Backend
+from siftrec.study.execution.pool import Backend, resolve_device
 from siftrec.study.execution.tasks import Task
 from siftrec.study.execution.workers import run_tasks
 from siftrec.study.planning.plan import Arm, Plan
@@ -47,7 +47,7 @@ def run_study(
         if options.scheduler:
             _plan(arms, folder.store, "cpu", inf)  # Report bad options before waiting for workers.
             backend = _connect(options.scheduler, stack)
-        target = folder.store, backend.choose_device(options.device), backend.memory
+        target = folder.store, resolve_device(options.device, backend.has_cuda), backend.memory
         plans = _plan(arms, *target)
         if not options.dry_run:
             stack.enter_context(folder.lock())

@@ -1,32 +1,24 @@
 """The paper's ablations, and its sweeps over kappa and K."""
 
-from collections.abc import Iterator
-
 import altair as alt
 import pandas as pd
 
-from siftrec.papers.counterfactual.scores import VS_CONTROL, both_ways, metric_columns
+from siftrec.papers.counterfactual.tables import VS_CONTROL, join_rankings, metric_columns
 from siftrec.report.drawing import Measure
 from siftrec.report.section import Chart, Section
-from siftrec.report.sections.counterfactuals import generated
+from siftrec.report.sections.counterfactuals import tabulate_generated
 from siftrec.report.table import Column, Table
 from siftrec.report.view import PAIR, View, for_each_dataset
 
-ABLATION, FULL = "ablation-", "nothing"  # The folder `ablation-nothing` has the full methods.
+ABLATION, FULL = "ablation", "nothing"  # The folder `ablation-nothing` has the full methods.
 ACCEPTED = Column("accepted", "Accepted", ".1%")
 SWEPT = {"kappa": "Threshold kappa", "mask": "Mask size K"}
 
 
 @for_each_dataset
 def ablations(view: View) -> Section | None:
-    frames = [
-        _rows(other).assign(variant=name.removeprefix(ABLATION))
-        for name, other in _experiments(view)
-        if name.startswith(ABLATION)
-    ]
-    if not frames:
+    if (frame := _collect(view, ABLATION)).empty:
         return None
-    frame = pd.concat(frames, ignore_index=True)
     is_full = frame["variant"] == FULL
     frame["variant"] = frame["method"] + (" -" + frame["variant"]).where(~is_full, "")
     frame = frame[is_full | frame["accepted"].notna()].sort_values("model", kind="stable")
@@ -45,14 +37,9 @@ def ablations(view: View) -> Section | None:
 def sweeps(view: View) -> Section | None:
     charts, tables, k = [], [], view.study.ks[-1]
     for option, title in SWEPT.items():
-        frames = [
-            _rows(other).assign(value=other.dataset.competitors[-1].options[f"cf-hard.{option}"])
-            for name, other in _experiments(view)
-            if name.startswith(f"{option}-")
-        ]
-        if not frames:
+        if (rows := _collect(view, option)).empty:
             continue
-        rows = pd.concat(frames).query("method != 'erm'")
+        rows = rows.query("method != 'erm'")
         x, y = Measure("value", title, "g"), Measure("score", f"Test {view.metric}, all items")
         drawing = (
             alt.Chart(rows[["model", "method", "value", "score"]])
@@ -69,14 +56,16 @@ def sweeps(view: View) -> Section | None:
     return Section("The paper's sweeps", tables=tables, charts=charts) if charts else None
 
 
-def _experiments(view: View) -> Iterator[tuple[str, View]]:
+def _collect(view: View, kind: str) -> pd.DataFrame:
+    """Gather the experiments named `kind-VARIANT`. In a sweep, `value` is the swept option's."""
+    frames = []
     for name, study in view.study.experiments.items():
-        for dataset in study.manifest.datasets:
-            if dataset.name == view.dataset.name and (other := View(study, dataset)).sides:
-                yield name, other
-
-
-def _rows(view: View) -> pd.DataFrame:
-    runs = generated(view).reindex(columns=[*PAIR, "accepted"]).astype(dict.fromkeys(PAIR, str))
-    accepted = runs.groupby(PAIR)["accepted"].mean().reset_index()
-    return both_ways(view).merge(accepted, how="left", on=PAIR)
+        its_kind, _, variant = name.partition("-")
+        datasets = [d for d in study.manifest.datasets if d.name == view.dataset.name]
+        if its_kind == kind and datasets and (other := View(study, datasets[0])).sides:
+            runs = tabulate_generated(other).reindex(columns=[*PAIR, "accepted"])
+            accepted = runs.astype(dict.fromkeys(PAIR, str)).groupby(PAIR).mean().reset_index()
+            rows = join_rankings(other).merge(accepted, how="left", on=PAIR)
+            value = other.dataset.competitors[-1].options.get(f"cf-hard.{kind}")
+            frames.append(rows.assign(variant=variant, value=value))
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()

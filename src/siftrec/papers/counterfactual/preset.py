@@ -20,10 +20,10 @@ from siftrec.study.storage.manifest import Manifest
 PRESETS = Path(__file__).with_name("presets")
 SEARCHES = ("cf-hard", "cf-soft")
 ABLATIONS: dict[str, dict[str, Any]] = {
-    ABLATION + FULL: {f"{method}.constrained": True for method in SEARCHES},
-    ABLATION + "cst": {"cf-soft.constrained": False},
-    ABLATION + "samp": {f"{method}.sampling": "none" for method in SEARCHES},
-    ABLATION + "kappa": {f"{method}.kappa": 0 for method in SEARCHES},
+    f"{ABLATION}-{FULL}": {f"{method}.constrained": True for method in SEARCHES},
+    f"{ABLATION}-cst": {"cf-soft.constrained": False},
+    f"{ABLATION}-samp": {f"{method}.sampling": "none" for method in SEARCHES},
+    f"{ABLATION}-kappa": {f"{method}.kappa": 0 for method in SEARCHES},
 }
 SWEEPS: dict[str, dict[str, Any]] = {
     **{f"kappa-{tenths}": {"cf-hard.kappa": -tenths / 10} for tenths in range(6)},

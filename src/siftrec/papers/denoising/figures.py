@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from siftrec.papers.denoising.paper import METHODS, MODELS, as_selected, usual_rule
+from siftrec.papers.denoising.paper import METHODS, MODELS, select_usual_rules, usual_rule
 from siftrec.report.drawing import Measure
 from siftrec.report.section import Chart, Section
 from siftrec.report.wording import metric_name
@@ -15,17 +15,17 @@ LOSS = "Validation loss"
 
 
 def paper_figures(study: Results) -> Section | None:
-    points = _points(study)
+    points = _tabulate_curves(study)
     charts = []
     for dataset, model, method in FIGURE_1:
         line = points[(points[LINE] == [dataset, model, method]).all(axis=1)]
         caption = f"Figure 1: {MODELS[model]} with {METHODS[method]}, on {dataset}."
-        charts += _chart(f"figure-1-{dataset}", caption, _loss_beside(line, "ndcg@20"))
+        charts += _draw(f"figure-1-{dataset}", caption, _pair_with_loss(line, "ndcg@20"))
     for dataset, own in points[points["measure"] == "ndcg@20"].groupby("dataset", sort=False):
         rows = own.assign(panel=own["model"].map(MODELS))
-        charts += _chart(f"figure-2-{dataset}", f"Figure 2: test NDCG@20 on {dataset}.", rows)
+        charts += _draw(f"figure-2-{dataset}", f"Figure 2: test NDCG@20 on {dataset}.", rows)
     neumf = points.query("dataset == 'adressa' and model == 'neumf'")
-    charts += _chart("figure-3", "Figure 3: NeuMF on adressa.", _loss_beside(neumf, "recall@20"))
+    charts += _draw("figure-3", "Figure 3: NeuMF on adressa.", _pair_with_loss(neumf, "recall@20"))
     about = (
         "Lines are means over seeds, and bands span the seeds. A point is the median epoch that "
         "the paper's rule chose. The loss is the one that the rule reads. On large data, test "
@@ -34,9 +34,10 @@ def paper_figures(study: Results) -> Section | None:
     return Section("The paper's figures", about=about, charts=charts) if charts else None
 
 
-def _points(study: Results) -> pd.DataFrame:
-    """A row for each line, measure and epoch."""
-    chosen = as_selected(study.results).groupby(LINE)["epoch"].quantile(0.5, interpolation="lower")
+def _tabulate_curves(study: Results) -> pd.DataFrame:
+    """Return a row for each line, measure and epoch."""
+    epochs = select_usual_rules(study.results).groupby(LINE)["epoch"]
+    chosen = epochs.quantile(0.5, interpolation="lower")
     curves = study.curves.merge(chosen.rename("chosen").reset_index())
     by_own_loss = curves["method"].map(usual_rule) == "own"
     curves["loss"] = curves["valid_own"].where(by_own_loss, curves["valid_loss"])
@@ -46,12 +47,12 @@ def _points(study: Results) -> pd.DataFrame:
     return by_point.agg(value="mean", low="min", high="max").round(5).reset_index()
 
 
-def _loss_beside(points: pd.DataFrame, metric: str) -> pd.DataFrame:
+def _pair_with_loss(points: pd.DataFrame, metric: str) -> pd.DataFrame:
     panels = {"loss": LOSS, metric: f"Test {metric_name(metric)}"}
     return points.assign(panel=points["measure"].map(panels)).dropna(subset="panel")
 
 
-def _chart(name: str, caption: str, rows: pd.DataFrame) -> list[Chart]:
+def _draw(name: str, caption: str, rows: pd.DataFrame) -> list[Chart]:
     if rows.empty:
         return []
     rows = rows.assign(

@@ -31,12 +31,12 @@ SIZES = {
 
 
 def usual_rule(method: str) -> str:
-    """How the paper chooses this method's epoch."""
+    """Return the rule by which the paper chooses this method's epoch."""
     return "own" if method in ("rce", "tce") else "loss"
 
 
-def as_selected(results: pd.DataFrame) -> pd.DataFrame:
-    """The rows of the paper's methods under their usual rules."""
+def select_usual_rules(results: pd.DataFrame) -> pd.DataFrame:
+    """Keep the rows of the paper's models and methods under their usual rules."""
     is_usual = results["rule"] == results["method"].map(usual_rule)
     return results[is_usual & results["method"].isin(METHODS) & results["model"].isin(MODELS)]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from siftrec.papers.denoising.figures import paper_figures
-from siftrec.papers.denoising.paper import BY_STEPS, METHODS, MODELS, SHORT, as_selected
+from siftrec.papers.denoising.paper import BY_STEPS, METHODS, MODELS, SHORT, select_usual_rules
 from siftrec.papers.denoising.tables import paper_tables
 from siftrec.report.section import Section
 from siftrec.report.study import Study
@@ -35,7 +35,8 @@ def _discussion(study: Results) -> Section | None:
 def _contrast(name: str, caption: str, studies: dict[str, Results]) -> Table:
     keys, sides = ["dataset", "model", "method"], []
     for heading, study in studies.items():
-        means = as_selected(study.results).groupby(keys, sort=False)[["ndcg@20", "regret"]].mean()
+        runs = select_usual_rules(study.results)
+        means = runs.groupby(keys, sort=False)[["ndcg@20", "regret"]].mean()
         sides.append(means.set_axis([heading, f"{heading}: regret"], axis=1))
     frame = pd.concat(sides, axis=1, join="inner").reset_index()
     usual, changed = studies

@@ -1,12 +1,12 @@
 """The paper's three tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from siftrec.evaluation.metrics import mean_metrics
 from siftrec.papers.denoising.paper import (
     KEYS,
     METHODS,
@@ -32,7 +32,7 @@ def paper_tables(study: Results) -> Section:
     for dataset in study.manifest.datasets:
         tables.append(_table_2(means, dataset.name))
         if any(finding["kind"].startswith("test-in") for finding in dataset.findings):
-            tables.append(_reachable_only(study, dataset))
+            tables.append(_reachable_table(study, dataset))
     if "ml100k" in study.targets:
         tables.append(_table_3(means))
     return Section(
@@ -63,7 +63,7 @@ def _table_1(study: Results) -> Table:
 def _table_2(means: pd.DataFrame, dataset: str) -> Table:
     blocks = []
     for model in MODELS:
-        block = _beside_published(means, [(dataset, model, *row) for row in TABLE_2_ROWS])
+        block = _join_published(means, [(dataset, model, *row) for row in TABLE_2_ROWS])
         scores = block.select_dtypes("number")
         improvement = (scores.iloc[[1]] / scores.iloc[0] - 1).assign(model=MODELS[model])
         blocks += [block, improvement.assign(method="Imprv", status=block["status"].iloc[0])]
@@ -79,10 +79,10 @@ def _table_3(means: pd.DataFrame) -> Table:
         for rule in (usual_rule(method), "trimmed")
     ]
     caption = "Table 3: each method with and without RE, on ml100k"
-    return _scores_table("table-3", caption, _beside_published(means, keys))
+    return _scores_table("table-3", caption, _join_published(means, keys))
 
 
-def _beside_published(means: pd.DataFrame, keys: Sequence[tuple[str, ...]]) -> pd.DataFrame:
+def _join_published(means: pd.DataFrame, keys: Sequence[tuple[str, ...]]) -> pd.DataFrame:
     ours, theirs = (table.reindex(keys).reset_index(drop=True) for table in (means, published()))
     return pd.concat(
         [ours, theirs.add_prefix("paper_"), (ours == ours.max()).add_prefix("best_")], axis=1
@@ -108,10 +108,11 @@ def _scores_table(name: str, caption: str, frame: pd.DataFrame, note: str = "") 
     return Table(name, caption, frame, columns, note)
 
 
-def _reachable_only(study: Results, dataset: DatasetRecord) -> Table:
-    """The same runs, scored without the targets that can never be hit."""
-    scores = pd.DataFrame(_reachable_scores(study, dataset), columns=[*KEYS[1:], "score"])
-    means = scores.groupby(KEYS[1:])["score"].mean().unstack("model")
+def _reachable_table(study: Results, dataset: DatasetRecord) -> Table:
+    """Score the same runs without the targets that can never be hit."""
+    targets = {n: t.assign(clean=t["clean"] & t["reachable"]) for n, t in study.targets.items()}
+    runs = replace(study, targets=targets).results.query("dataset == @dataset.name")
+    means = runs.groupby(KEYS[1:])["ndcg@20"].mean().unstack("model")
     frame = means.reindex(index=TABLE_2_ROWS, columns=[*MODELS]).reset_index(drop=True)
     frame["method"] = [_row_name(*row) for row in TABLE_2_ROWS]
     columns = [Column("method", "Method"), *(Column(*model, SCORE) for model in MODELS.items())]
@@ -120,16 +121,5 @@ def _reachable_only(study: Results, dataset: DatasetRecord) -> Table:
     return Table(f"table-2-reachable-{dataset.name}", caption, frame, columns, note)
 
 
-def _reachable_scores(study: Results, dataset: DatasetRecord) -> Iterator[tuple]:
-    targets = study.targets[dataset.name]
-    counted = (targets["clean"] & targets["reachable"]).to_numpy()
-    users = targets["number"].to_numpy()[counted]
-    for competitor in dataset.competitors:
-        for outcome in study.finished(competitor).values():
-            for rule, ranks in outcome.ranks.items():
-                score = mean_metrics(users, ranks[counted], [20])["ndcg@20"]
-                yield competitor.model, competitor.method, rule, score
-
-
 def _row_name(method: str, rule: str) -> str:
-    return METHODS[method] + "-RE" * (rule == "trimmed")
+    return f"{METHODS[method]}-RE" if rule == "trimmed" else METHODS[method]

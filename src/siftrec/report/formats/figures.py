@@ -1,4 +1,4 @@
-"""A chart as a Vega-Lite specification, and that as SVG and PDF."""
+"""Convert a chart to a Vega-Lite specification, and render that as SVG and PDF."""
 
 import re
 from typing import Any
@@ -11,9 +11,9 @@ from siftrec.common.text import printable
 from siftrec.report.section import Chart
 from siftrec.report.wording import code_point
 
-Spec = dict[str, Any]
+Json = dict[str, Any]
 
-# Mid tones, which show on white and on black. The first six differ to colour-blind eyes too.
+# These mid tones show on white and on black. Colour-blind readers can tell the first six apart.
 PALETTE = [
     *("#3b82d6", "#e8862d", "#1aa587", "#c9569b", "#8a6fdf"),
     *("#b8a116", "#4fb8dd", "#d9534f", "#8c6d4f", "#7fa83c"),
@@ -22,7 +22,7 @@ GREY = "#8b929c"
 INK = "currentColor"
 """The page's text colour, light or dark, and black in a file."""
 _LABELS = {"labelColor": INK, "labelFontSize": 12, "titleColor": INK, "titleFontSize": 12}
-STYLE: Spec = {
+STYLE: Json = {
     "font": "Helvetica, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None, "discreteWidth": 400, "continuousWidth": 400, "continuousHeight": 240},
     "axis": _LABELS
@@ -50,8 +50,8 @@ STYLE: Spec = {
     "title": {"color": INK, "fontSize": 13},
 }
 PANELS = {"discreteWidth": 190, "continuousWidth": 190, "continuousHeight": 120}
-TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
-"""The characters that JavaScript holds as two."""
+ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+"""The characters that JavaScript stores as a surrogate pair."""
 
 
 def can_draw() -> bool:
@@ -59,7 +59,7 @@ def can_draw() -> bool:
     return not address_limit()
 
 
-def specification(chart: Chart) -> Spec:
+def specification(chart: Chart) -> Json:
     with alt.data_transformers.enable("default", max_rows=None):
         spec = chart.drawing.to_dict(validate=False)
     # Altair's theme adds only a default size, which ours replaces.
@@ -67,10 +67,10 @@ def specification(chart: Chart) -> Spec:
     if "field" in spec.get("facet", {}):
         spec["columns"] = 3
         spec["config"]["view"] = STYLE["view"] | PANELS
-    return _printable(spec)
+    return _make_printable(spec)
 
 
-def svg(spec: Spec) -> str:
+def svg(spec: Json) -> str:
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 
@@ -78,12 +78,12 @@ def pdf(drawing: str) -> bytes:
     return vl_convert.svg_to_pdf(drawing)
 
 
-def _printable(part: Any) -> Any:
+def _make_printable(part: Any) -> Any:
     """vl-convert aborts on a control character, and fails where Vega cuts an emoji in half."""
     if isinstance(part, dict):
-        return {key: _printable(value) for key, value in part.items()}
+        return {key: _make_printable(value) for key, value in part.items()}
     if isinstance(part, list):
-        return [_printable(value) for value in part]
+        return [_make_printable(value) for value in part]
     if isinstance(part, str):
-        return TWO_UNITS.sub(lambda found: code_point(found[0]), printable(part))
+        return ASTRAL.sub(lambda found: code_point(found[0]), printable(part))
     return part

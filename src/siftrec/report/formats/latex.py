@@ -52,7 +52,7 @@ FLOAT = r"""\begin{table}[htbp]
 
 
 def latex(table: Table, label: str) -> str:
-    """One float, or several if the rows would not fit on a page."""
+    """Return one float, or several if the rows would not fit on a page."""
     columns = "".join(
         "r" if column.is_numeric else r"p{0.5\linewidth}" if table.is_prose(index) else "l"
         for index, column in enumerate(table.columns)
@@ -61,35 +61,37 @@ def latex(table: Table, label: str) -> str:
     floats = [
         FLOAT
         % {
-            "caption": _escaped(table.caption) + " (continued)" * bool(start),
+            "caption": _escape(f"{table.caption} (continued)" if start else table.caption),
             "label": "" if start else f"\\label{{tab:{label}}}",
             "columns": columns,
-            "headings": _row(_escaped(column.heading) for column in table.columns),
-            "rows": "\n".join(_row(map(_cell, row)) for row in table.rows[start : start + step]),
-            "note": _escaped(table.note),
+            "headings": _format_row(_escape(column.heading) for column in table.columns),
+            "rows": "\n".join(
+                _format_row(map(_format_cell, row)) for row in table.rows[start : start + step]
+            ),
+            "note": _escape(table.note),
         }
         for start in range(0, len(table.rows) or 1, step)
     ]
     return "% Needs \\usepackage{booktabs,graphicx}\n" + "\n".join(floats)
 
 
-def _row(cells: Iterable[str]) -> str:
+def _format_row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _cell(cell: Cell) -> str:
-    text = f"\\textbf{{{_escaped(cell.text)}}}" if cell.bold else _escaped(cell.text)
-    return f"{text} {{\\scriptsize {_escaped(cell.margin)}}}" if cell.margin else text
+def _format_cell(cell: Cell) -> str:
+    text = f"\\textbf{{{_escape(cell.text)}}}" if cell.bold else _escape(cell.text)
+    return f"{text} {{\\scriptsize {_escape(cell.margin)}}}" if cell.margin else text
 
 
-def _escaped(text: str) -> str:
-    return "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
+def _escape(text: str) -> str:
+    return "".join(map(_escape_character, unicodedata.normalize("NFC", printable(text))))
 
 
-def _character(character: str) -> str:
+def _escape_character(character: str) -> str:
     if character in SYMBOLS or character.isascii():
         return SYMBOLS.get(character, character)
     letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
         return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
-    return _escaped(code_point(character))
+    return _escape(code_point(character))

@@ -9,25 +9,25 @@ from siftrec.report.table import Cell, Table
 
 def markdown(table: Table) -> str:
     lines = [
-        _escaped(table.caption),
+        _escape(table.caption),
         "",
-        _row(_escaped(column.heading) for column in table.columns),
-        _row("---:" if column.is_numeric else ":---" for column in table.columns),
-        *(_row(map(_cell, row)) for row in table.rows),
+        _format_row(_escape(column.heading) for column in table.columns),
+        _format_row("---:" if column.is_numeric else ":---" for column in table.columns),
+        *(_format_row(map(_format_cell, row)) for row in table.rows),
         "",
-        _escaped(table.note),
+        _escape(table.note),
     ]
     return "\n".join(lines).strip() + "\n"
 
 
-def _row(cells: Iterable[str]) -> str:
+def _format_row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _cell(cell: Cell) -> str:
-    text = _escaped(str(cell))
+def _format_cell(cell: Cell) -> str:
+    text = _escape(str(cell))
     return f"**{text}**" if cell.bold else text
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&#$~]", r"\\\g<0>", printable(text))

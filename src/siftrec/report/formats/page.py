@@ -27,18 +27,18 @@ TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 def page(title: str, sections: Sequence[Section], specs: Mapping[Chart, Any]) -> str:
     template = TEMPLATES.get_template("page.html")
-    vega = Markup(_vega() if specs else "")
+    vega = Markup(_load_vega() if specs else "")
     return template.render(title=title, sections=sections, specs=specs, vega=vega)
 
 
 def fragment(sections: Sequence[Section]) -> str:
-    """Sentences and tables, without scripts."""
+    """Render the sentences and tables only, without scripts."""
     return TEMPLATES.get_template("notebook.html").render(sections=sections, specs={})
 
 
 @cache
-def _vega() -> str:
-    """The chart library's script. Bundling it takes longer than a small report, so it is kept."""
+def _load_vega() -> str:
+    """Return Vega's script. Bundling it takes longer than a small report, so it is cached."""
     kept = cache_folder() / f"vega-{version('vl-convert-python')}.js"
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")

@@ -1,10 +1,10 @@
-"""Sections on standard output."""
+"""Print sections to standard output."""
 
 from collections.abc import Iterable
 
+import rich.table
 from rich import box
 from rich.console import Console
-from rich.table import Table as Grid
 from rich.text import Text
 
 from siftrec.common.text import printable
@@ -20,46 +20,50 @@ def show(sections: Iterable[Section]) -> None:
     """Print each section's sentences, commands and unfolded tables."""
     terminal = Terminal()
     for section in sections:
-        terminal.section(section)
+        terminal.print_section(section)
 
 
 class Terminal:
     def __init__(self) -> None:
         self.console = Console(highlight=False)
 
-    def section(self, section: Section) -> None:
-        self.paragraph(section.title, "bold underline")
-        self.paragraph(section.headline, "bold")
+    def print_section(self, section: Section) -> None:
+        self.print_paragraph(section.title, "bold underline")
+        self.print_paragraph(section.headline, "bold")
         for sentence in section.sentences:
             if isinstance(sentence, Claim):
-                self.paragraph(sentence.text, COLOURS.get(sentence.tone, ""), MARKS[sentence.tone])
+                self.print_paragraph(
+                    sentence.text, COLOURS.get(sentence.tone, ""), MARKS[sentence.tone]
+                )
             else:
-                self.paragraph(sentence)
+                self.print_paragraph(sentence)
         for command in section.commands:
-            self.console.print(self.text(f"  {command}", "cyan"), soft_wrap=True)
+            self.console.print(self.format_text(f"  {command}", "cyan"), soft_wrap=True)
         for table in section.tables:
             if not table.folded:
-                self.table(table)
-        self.paragraph(section.note, "dim")
+                self.print_table(table)
+        self.print_paragraph(section.note, "dim")
         if section.headline or not section.parts:
             self.console.print()
         for part in section.parts:
-            self.section(part)
+            self.print_section(part)
 
-    def paragraph(self, words: str, style: str = "", mark: str = "") -> None:
-        lines = self.text(words, style).wrap(self.console, self.console.width - len(mark))
+    def print_paragraph(self, words: str, style: str = "", mark: str = "") -> None:
+        lines = self.format_text(words, style).wrap(self.console, self.console.width - len(mark))
         for place, line in enumerate(lines if words else []):
             line.rstrip()
             self.console.print(Text(" " * len(mark) if place else mark, style) + line)
 
-    def table(self, table: Table) -> None:
-        grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    def print_table(self, table: Table) -> None:
+        grid = rich.table.Table(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+        )
         shown = [index for index, column in enumerate(table.columns) if column.in_terminal]
-        rows = [[self.cell(row[index]) for index in shown] for row in table.rows]
+        rows = [[self.format_cell(row[index]) for index in shown] for row in table.rows]
         for place, column in enumerate(table.columns[index] for index in shown):
             widest = max((row[place].cell_len for row in rows), default=0)
             grid.add_column(
-                self.text(column.heading),
+                self.format_text(column.heading),
                 justify="right" if column.is_numeric else "left",
                 overflow="fold",
                 min_width=widest if column.is_numeric else None,
@@ -70,15 +74,15 @@ class Terminal:
         # Rather than cut a number, a table runs past the edge of a narrow terminal.
         unbounded = self.console.options.update_width(10_000)
         narrowest = self.console.measure(grid, options=unbounded).minimum
-        self.paragraph(table.caption)
+        self.print_paragraph(table.caption)
         Console(highlight=False, width=max(self.console.width, narrowest)).print(grid)
-        self.paragraph(table.note, "dim")
+        self.print_paragraph(table.note, "dim")
 
-    def cell(self, cell: Cell) -> Text:
-        return self.text(str(cell), "bold" if cell.bold else COLOURS.get(cell.text, ""))
+    def format_cell(self, cell: Cell) -> Text:
+        return self.format_text(str(cell), "bold" if cell.bold else COLOURS.get(cell.text, ""))
 
-    def text(self, words: str, style: str = "") -> Text:
-        """Never read as markup, and in characters that the stream can carry."""
+    def format_text(self, words: str, style: str = "") -> Text:
+        """Return text that is not parsed as markup, and that the output's encoding can hold."""
         if not (encoding := self.console.encoding).startswith("utf"):
             words = words.translate(ASCII).encode(encoding, "replace").decode(encoding)
         return Text(printable(words), style)

@@ -19,7 +19,7 @@ COLD = "0 (cold)"
 
 @for_each_dataset
 def activity(view: View) -> Section | None:
-    groups = _groups(view.study.users(view.dataset.name)["history"].to_numpy())
+    groups = _group_users(view.study.users(view.dataset.name)["history"].to_numpy())
     if len(groups) < 2:
         return None
     frame, tables = view.means.copy(), [side.table() for side in view.sides]
@@ -44,13 +44,13 @@ def activity(view: View) -> Section | None:
         "Light, heavy and cold users",
         [f"{chosen['label']} scores {joined(ends)}. {cold}"],
         about="A user's history is their number of training rows.",
-        charts=[_chart(view, frame, list(groups))],
+        charts=[_draw(view, frame, list(groups))],
         tables=[view.table("activity", caption, frame, columns, note, folded=True)],
     )
 
 
-def _groups(history: np.ndarray) -> dict[str, np.ndarray]:
-    """Masks of the cold users and of each quarter of the others, named by their range."""
+def _group_users(history: np.ndarray) -> dict[str, np.ndarray]:
+    """Return masks of the cold users and of each quartile of the others, by history length."""
     warm = history[history > 0]
     quartiles: Iterable[int] = (
         np.quantile(warm, [0.25, 0.5, 0.75], method="lower") if len(warm) else []
@@ -64,7 +64,7 @@ def _groups(history: np.ndarray) -> dict[str, np.ndarray]:
     return groups
 
 
-def _chart(view: View, frame: pd.DataFrame, groups: list[str]) -> Chart:
+def _draw(view: View, frame: pd.DataFrame, groups: list[str]) -> Chart:
     caption = "Test score in each group of users."
     if view.is_crowded:
         frame = frame.loc[frame.groupby("model", sort=False)["validation"].idxmax()]

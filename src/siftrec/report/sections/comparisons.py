@@ -9,6 +9,7 @@ from siftrec.report.section import Chart, Section
 from siftrec.report.table import Column
 from siftrec.report.view import View, for_each_dataset
 from siftrec.report.wording import CHANGE, SCORE
+from siftrec.study.comparisons import AGAINST_BASELINE
 
 COLOURS = {"better": "#1aa587", "no evidence": GREY, "worse": "#d9534f"}
 SHAPES = ["triangle-up", "circle", "triangle-down"]
@@ -23,7 +24,7 @@ def comparisons(view: View) -> Section | None:
         Column("rule", "Rule"),
         Column("difference", "Difference", "+.4f", margin="margin"),
         Column("change", "Change", CHANGE),
-        Column("p_adjusted", "Holm's p", _p_value),
+        Column("p_adjusted", "Holm's p", _format_p),
         Column("verdict", "Verdict"),
         Column("detectable", "Detectable", SCORE),
     ]
@@ -33,18 +34,20 @@ def comparisons(view: View) -> Section | None:
         "Comparisons",
         about="Each method is compared with its control: the same training without the method's "
         "idea. Each model, with its best method on validation data, is compared with the best "
-        "simple yardstick. Verdicts are corrected for the number of comparisons, so an interval "
+        "simple baseline. Verdicts are corrected for the number of comparisons, so an interval "
         "can miss zero and still be no evidence.",
-        charts=[_intervals(view, pd.concat(map(view.verdicts, ("control", "yardstick"))))],
+        charts=[
+            _draw_intervals(view, pd.concat(map(view.verdicts, ("control", AGAINST_BASELINE))))
+        ],
         tables=[view.table("comparisons", caption, view.comparisons, columns, note, folded=True)],
     )
 
 
-def _p_value(p: float) -> str:
+def _format_p(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _intervals(view: View, rows: pd.DataFrame) -> Chart:
+def _draw_intervals(view: View, rows: pd.DataFrame) -> Chart:
     baseline = rows["baseline_method"].where(rows["against"] == "control", rows["baseline"])
     rows = rows.assign(pair=rows["label"] + " vs " + baseline)
     shown = rows[["pair", "label", "baseline", "difference", "low", "high", "verdict"]]

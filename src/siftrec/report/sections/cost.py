@@ -19,13 +19,13 @@ def cost(view: View) -> Section:
     columns = [
         Column("epochs", "Epochs", ".0f"),
         Column("seconds", "Time", duration),
-        Column("memory", "Memory", _megabytes),
+        Column("memory", "Memory", _format_megabytes),
     ]
     return Section(
         "Time and memory",
         [
             f"A run of {chosen['label']} takes {duration(chosen['seconds'])} and "
-            f"{_megabytes(chosen['memory'])}. The {counted(len(runs), 'run')} took "
+            f"{_format_megabytes(chosen['memory'])}. The {counted(len(runs), 'run')} took "
             f"{duration(runs['seconds'].sum())} in all."
         ],
         about="Times include evaluation, and depend on what else was running. Memory is the whole "
@@ -34,5 +34,5 @@ def cost(view: View) -> Section:
     )
 
 
-def _megabytes(size: float) -> str:
+def _format_megabytes(size: float) -> str:
     return f"{size / 1e6:,.0f} MB"

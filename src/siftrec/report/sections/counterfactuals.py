@@ -1,4 +1,4 @@
-"""What CF2's generator made."""
+"""The counterfactual triples that CF2's generator made."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,12 +21,12 @@ GENERATOR = [
 
 @for_each_dataset
 def counterfactuals(view: View) -> Section | None:
-    if (runs := generated(view)).empty:
+    if (runs := tabulate_generated(view)).empty:
         return None
     means = runs.groupby(PAIR, sort=False).mean(numeric_only=True).reset_index()
     frame = means.merge(view.competitors, on=PAIR)
     tables = [view.table("counterfactuals", "The generated triples", frame, GENERATOR)]
-    if len(examples := pd.DataFrame(_examples(view, runs.drop_duplicates(PAIR)))):
+    if len(examples := pd.DataFrame(_list_examples(view, runs.drop_duplicates(PAIR)))):
         columns = [Column("label", "From"), Column("text", "Counterfactual")]
         caption = f"Examples from the first seed, on {view.dataset.name}"
         tables.append(Table("examples", caption, examples, columns, folded=len(examples) > 9))
@@ -40,8 +40,8 @@ def counterfactuals(view: View) -> Section | None:
     )
 
 
-def generated(view: View) -> pd.DataFrame:
-    """A row for each run that generated triples."""
+def tabulate_generated(view: View) -> pd.DataFrame:
+    """Return a row for each run that generated triples."""
     return pd.DataFrame(
         {"model": competitor.model, "method": competitor.method} | found
         for competitor in view.dataset.competitors
@@ -50,21 +50,21 @@ def generated(view: View) -> pd.DataFrame:
     )
 
 
-def _examples(view: View, runs: pd.DataFrame) -> Iterator[dict[str, str]]:
+def _list_examples(view: View, runs: pd.DataFrame) -> Iterator[dict[str, str]]:
     ids = view.study.ids[view.dataset.name]
     for run in runs.merge(view.competitors, on=PAIR).itertuples():
         for example in run.examples:
-            yield {"label": run.label, "text": _sentence(example, ids["users"], ids["items"])}
+            yield {"label": run.label, "text": _describe(example, ids["users"], ids["items"])}
 
 
-def _sentence(example: dict[str, Any], users: list, items: list) -> str:
+def _describe(example: dict[str, Any], users: list, items: list) -> str:
     changes = [
         f"{'more' if after > before else 'less'} about {aspect} ({before:.1f} to {after:.1f})"
         for aspect, before, after in example["changes"]
     ]
     rest = example["support"] - len(changes)
+    ending = f", with smaller changes to {rest} more" if rest else ""
     return (
         f"{users[example['user']]} chose {items[example['item']]}, but would prefer "
-        f"{items[example['rival']]} if they cared {joined(changes)}"
-        f"{f', with smaller changes to {rest} more' * bool(rest)}."
+        f"{items[example['rival']]} if they cared {joined(changes)}{ending}."
     )

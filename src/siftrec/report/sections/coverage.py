@@ -17,12 +17,12 @@ def coverage(view: View) -> Section:
         f"gives {chosen['popular_share']:.0%} of its places to the most popular tenth of the items."
     )
     drawing = scatter(view, means, COVERED, POPULAR)
+    chart = Chart("coverage", "Lists are more varied to the lower right.", drawing)
     caption = f"The items in test users' top {view.study.ks[-1]}"
     columns = [Column(*COVERED), Column(*POPULAR)]
     return Section(
         "Coverage and popularity",
         [sentence],
-        charts=[Chart("coverage", "Lists are more varied to the lower right.", drawing)]
-        * has_chart,
+        charts=[chart] if has_chart else [],
         tables=[view.table("coverage", caption, means, columns, folded=has_chart)],
     )

@@ -30,16 +30,16 @@ def curves(view: View) -> Section | None:
     points = view.own(view.study.curves).query("has_epochs")
     if points["epoch"].nunique() < 2:
         return None
-    rows = _summarised(view, points)
+    rows = _summarise(view, points)
     methods, charts = list(rows["training"].unique()), []
     for model, own in rows.groupby("model", sort=False):
         if len(methods) <= LINES:
             own = own.assign(panel=model, series=own["training"])
             colours = alt.Scale(domain=methods)
         else:
-            own, colours = _beside_controls(view, own)
+            own, colours = _add_controls(view, own)
         caption = f"{model}: test score at each evaluation. The lowest early scores are cut off."
-        charts.append(Chart(f"curves-{model}", caption, _drawing(view, own, colours, model)))
+        charts.append(Chart(f"curves-{model}", caption, _draw(view, own, colours, model)))
     return Section(
         "Training curves",
         about="Training and the rules never see these scores. Lines are means over the seeds still "
@@ -49,8 +49,8 @@ def curves(view: View) -> Section | None:
     )
 
 
-def _summarised(view: View, points: pd.DataFrame) -> pd.DataFrame:
-    """A row for each point of a line, then one for each rule's mark, which has a `rule`."""
+def _summarise(view: View, points: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each point of a line, and a row with a `rule` for each chosen epoch."""
     scores = points.groupby(["label", "model", "training", "epoch"], sort=False)[view.study.metric]
     lines = scores.agg(score="mean", low="min", high="max").round(5).reset_index()
     epochs = view.own(view.study.results).groupby(["label", "rule"], sort=False)["epoch"]
@@ -58,26 +58,26 @@ def _summarised(view: View, points: pd.DataFrame) -> pd.DataFrame:
     thinned = []
     for name, line in lines.groupby("label", sort=False):
         line = line.sort_values("epoch", ignore_index=True)
-        # Denser at the start, where a curve bends most.
+        # Keep more points at the start, where a curve bends most.
         places = (np.linspace(0, 1, POINTS) ** 1.5 * (len(line) - 1)).round()
         marked = line["epoch"].isin(marks.loc[marks["label"] == name, "epoch"])
         thinned.append(line[line.index.isin(places) | marked | (len(line) <= POINTS)])
     return pd.concat([*thinned, marks], ignore_index=True)
 
 
-def _beside_controls(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, alt.Scale]:
+def _add_controls(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, alt.Scale]:
     pairs = view.verdicts("control")[["label", "baseline"]].set_axis(["panel", "label"], axis=1)
     controls = pairs.merge(rows[rows["rule"].isna()]).assign(series="its control")
     colours = alt.Scale(domain=["method", "its control"], range=[PALETTE[0], GREY])
     return pd.concat([rows.assign(panel=rows["label"], series="method"), controls]), colours
 
 
-def _drawing(view: View, rows: pd.DataFrame, colours: alt.Scale, model: str) -> alt.TopLevelMixin:
+def _draw(view: View, rows: pd.DataFrame, colours: alt.Scale, model: str) -> alt.TopLevelMixin:
     score = Measure("score", f"Test {view.metric}")
     strokes = alt.Legend(symbolType="stroke", symbolOpacity=1, symbolStrokeWidth=3)
     base = alt.Chart().encode(
         alt.X("epoch:Q", title="Epoch", scale=alt.Scale(nice=False), axis=alt.Axis(grid=False)),
-        score.y().scale(domain=_heights(rows), nice=False, zero=False),
+        score.y().scale(domain=_choose_y_range(rows), nice=False, zero=False),
         alt.Color("series:N", scale=colours, legend=strokes),
     )
     shape = alt.Shape(
@@ -100,7 +100,7 @@ def _drawing(view: View, rows: pd.DataFrame, colours: alt.Scale, model: str) -> 
     return layers.facet(alt.Facet("panel:N", sort=panels))
 
 
-def _heights(rows: pd.DataFrame) -> list[float]:
+def _choose_y_range(rows: pd.DataFrame) -> list[float]:
     """The first epochs are far below the rest, and would flatten the part that matters."""
     is_mark, top = rows["rule"].notna(), rows["high"].max()
     ends = rows[~is_mark].groupby("label")["low"].last()

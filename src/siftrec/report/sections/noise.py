@@ -1,4 +1,4 @@
-"""What the labels show: scores with and without noisy test rows, and who can tell the noise."""
+"""Scores with and without the noisy test rows, and how well each method detects noise."""
 
 from siftrec.report.section import Section
 from siftrec.report.table import Column

@@ -15,7 +15,9 @@ from siftrec.report.wording import LABELS_NOTE, number
 def order(study: Reportable) -> Section | None:
     several = len(study.views) > 1
     rows = pd.concat(
-        view.means.assign(setting=view.means["model"] + f", {view.dataset.name}" * several)
+        view.means.assign(
+            setting=view.means["model"] + (f", {view.dataset.name}" if several else "")
+        )
         for view in study.views
     ).query("has_epochs")
     # Ranks can be compared only among the methods that ran in every setting.
@@ -37,18 +39,18 @@ def order(study: Reportable) -> Section | None:
         Column("min", "Best", ".0f"),
         Column("max", "Worst", ".0f"),
     ]
-    note = LABELS_NOTE * bool(rows["reads_labels"].any())
+    note = LABELS_NOTE if rows["reads_labels"].any() else ""
     return Section(
         "Order of the methods",
-        [_agreement(rows)],
+        [_describe_agreement(rows)],
         about="A method that wins with one model or data set may not with the next. These ranks "
         "ignore chance: neighbours may not really differ.",
-        charts=[_grid(rows, list(methods["training"]), settings, study.views[0].metric)],
+        charts=[_draw_ranks(rows, list(methods["training"]), settings, study.views[0].metric)],
         tables=[Table("order", "Each method's rank by test score", methods, columns, note, True)],
     )
 
 
-def _agreement(rows: pd.DataFrame) -> str:
+def _describe_agreement(rows: pd.DataFrame) -> str:
     scores = rows.pivot(index="method", columns="setting", values="score")
     pairs = scores.corr("spearman").to_numpy()[np.triu_indices(scores.shape[1], 1)]
     if np.isnan(pairs).all():
@@ -61,7 +63,7 @@ def _agreement(rows: pd.DataFrame) -> str:
     )
 
 
-def _grid(rows: pd.DataFrame, methods: list[str], settings: list[str], metric: str) -> Chart:
+def _draw_ranks(rows: pd.DataFrame, methods: list[str], settings: list[str], metric: str) -> Chart:
     base = alt.Chart(rows[["setting", "training", "label", "rank", "score"]]).encode(
         x=alt.X(
             "training:N",

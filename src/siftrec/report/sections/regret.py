@@ -52,6 +52,6 @@ def regret(view: View) -> Section | None:
         [f"Mean regret: {joined(losses)}."],
         about="A rule picks an epoch from validation data. Its regret is the share of the run's "
         "best test score that the pick loses.",
-        charts=[chart] * (len(rules) > 1),
+        charts=[chart] if len(rules) > 1 else [],
         tables=[Table("regret", caption, rules, columns, folded=True)],
     )

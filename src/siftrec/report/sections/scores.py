@@ -18,7 +18,7 @@ def scores(view: View) -> Section:
     frame["epoch"] = frame["epoch"].where(frame["has_epochs"])
     is_control = frame["label"].isin(verdicts["baseline"])
     roles = pd.Series(
-        np.select([is_control, frame["is_yardstick"]], ["(control)", "(yardstick)"], MISSING)
+        np.select([is_control, frame["is_yardstick"]], ["(control)", "(baseline)"], MISSING)
     )
     frame["verdict"] = frame["verdict"].fillna(roles)
     columns = [Column("score", view.metric, SCORE, margin="margin", bold="is_choice")]
@@ -38,10 +38,10 @@ def scores(view: View) -> Section:
         columns.append(Column("epoch", "Epoch", ".1f", in_terminal=False))
         caption += f" at the epoch chosen by the rule {view.rule}"
     table = view.table("scores", caption, frame, columns, note)
-    return Section("Scores", tables=[table, *_under_each_rule(view)])
+    return Section("Scores", tables=[table, *_tabulate_rules(view)])
 
 
-def _under_each_rule(view: View) -> list[Table]:
+def _tabulate_rules(view: View) -> list[Table]:
     rules, runs = view.dataset.rules, view.own(view.study.results).query("has_epochs")
     if len(rules) < 2 or runs.empty:
         return []

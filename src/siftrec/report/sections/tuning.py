@@ -3,7 +3,7 @@
 import pandas as pd
 
 from siftrec.data.wording import counted
-from siftrec.report.calls import setting
+from siftrec.report.calls import format_setting
 from siftrec.report.section import Section
 from siftrec.report.table import Column
 from siftrec.report.view import PAIR, View, for_each_dataset
@@ -20,7 +20,9 @@ def tuning(view: View) -> Section | None:
             "unfinished": sum(trial["state"] != "complete" for trial in c.trials),
             "default": c.trials[0]["score"],
             "tuned": max((t["score"] for t in c.trials if t["score"] is not None), default=None),
-            "options": " ".join(setting(name, c.options[name]) for name in c.trials[0]["values"]),
+            "options": " ".join(
+                format_setting(name, c.options[name]) for name in c.trials[0]["values"]
+            ),
         }
         for c in view.dataset.competitors
         if c.trials

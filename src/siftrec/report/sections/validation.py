@@ -24,13 +24,13 @@ def validation(view: View) -> Section | None:
         "Validation against test",
         [f"The two orders have a rank correlation of {agreement}. {outcome}"],
         about="Choices rest on validation data. They are sound if the points rise to the right.",
-        charts=[_chart(view)],
+        charts=[_draw(view)],
     )
 
 
-def _chart(view: View) -> Chart:
+def _draw(view: View) -> Chart:
     means, caption = view.means, "A point for each competitor: its mean over seeds."
-    # One hopeless competitor would squeeze all the others into a corner.
+    # One very weak competitor would squeeze all the others into a corner.
     scores = means[["validation", "score"]]
     far = (scores < scores.median() / 2).all(axis="columns")
     if far.any():

@@ -1,4 +1,4 @@
-"""What to ship, what helps, and what to doubt."""
+"""The best competitor, the methods that help, and any reasons to doubt the results."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,9 +9,10 @@ import pandas as pd
 
 from siftrec.data.wording import counted, joined
 from siftrec.report.section import Claim, Section, Tone
-from siftrec.report.shipping import how_to_fit
+from siftrec.report.shipping import suggest_fit
 from siftrec.report.view import Reportable, View, for_each_dataset
 from siftrec.report.wording import CHANGE, LABELS_MARK, LABELS_NOTE, number
+from siftrec.study.comparisons import AGAINST_BASELINE
 
 TONES: tuple[Tone, ...] = ("better", "worse", "no evidence")
 ENOUGH_SEEDS, NOTABLE_GAIN = 5, 0.1
@@ -20,16 +21,16 @@ SPELLED_OUT = 3
 
 
 def verdict(study: Reportable) -> Section:
-    section = _verdict(study) or Section("Verdict")
+    section = _dataset_verdict(study) or Section("Verdict")
     scored = {view.dataset.name for view in study.views}
     names = [dataset.name for dataset in study.manifest.datasets if dataset.name not in scored]
     lost = [Claim(f"No run finished on {name}.", "warning") for name in names]
-    headline = section.headline or _overall(study.views)
+    headline = section.headline or _write_headline(study.views)
     return replace(section, headline=headline, sentences=[*section.sentences, *lost])
 
 
-def _overall(views: list[View]) -> str:
-    """Across data sets, each of which has a part below."""
+def _write_headline(views: list[View]) -> str:
+    """Write a headline for a study of several data sets."""
     if len(views) < 2:
         return ""
     name, wins = Counter(view.chosen["label"] for view in views).most_common(1)[0]
@@ -41,11 +42,11 @@ def _overall(views: list[View]) -> str:
 
 
 @for_each_dataset
-def _verdict(view: View) -> Section:
+def _dataset_verdict(view: View) -> Section:
     name, score, margin = view.chosen[["label", "score", "margin"]]
     reason = "It leads on validation data" if len(view.sides) > 1 else "Nothing else was scored"
-    claims = [*_methods(view), *_yardstick(view), *_doubts(view)]
-    command, place = how_to_fit(view)
+    claims = [*_judge_methods(view), *_judge_models(view), *_list_doubts(view)]
+    command, place = suggest_fit(view)
     is_marked = LABELS_MARK in "".join([name, *(claim.text for claim in claims)])
     return Section(
         "Verdict",
@@ -56,15 +57,15 @@ def _verdict(view: View) -> Section:
             f"To train {name} for use{place}:",
         ],
         commands=[command],
-        note=LABELS_NOTE * is_marked,
+        note=LABELS_NOTE if is_marked else "",
     )
 
 
-def _methods(view: View) -> Iterator[Claim]:
+def _judge_methods(view: View) -> Iterator[Claim]:
     rows = view.verdicts("control")
-    for tone, group in _by_verdict(rows):
+    for tone, group in _group_by_verdict(rows):
         if len(rows) > SPELLED_OUT:
-            yield Claim(_several_methods(tone, group, len(rows)), tone)
+            yield Claim(_summarise_methods(tone, group, len(rows)), tone)
             continue
         for _, one in group.groupby("label", sort=False):
             method, model = one.iloc[0][["training", "model"]]
@@ -75,7 +76,7 @@ def _methods(view: View) -> Iterator[Claim]:
             yield Claim(doubted if tone == "no evidence" else effect, tone)
 
 
-def _several_methods(tone: Tone, rows: pd.DataFrame, total: int) -> str:
+def _summarise_methods(tone: Tone, rows: pd.DataFrame, total: int) -> str:
     if tone == "no evidence":
         pairs = f"{len(rows)} of {total} pairs of model and method"
         return f"No evidence of an effect in {pairs}.{_reach(rows)}"
@@ -86,10 +87,10 @@ def _several_methods(tone: Tone, rows: pd.DataFrame, total: int) -> str:
     return f"{'Helps' if tone == 'better' else 'Hurts'}: {'; '.join(effects)}."
 
 
-def _yardstick(view: View) -> Iterator[Claim]:
-    for tone, group in _by_verdict(view.verdicts("yardstick")):
+def _judge_models(view: View) -> Iterator[Claim]:
+    for tone, group in _group_by_verdict(view.verdicts(AGAINST_BASELINE)):
         names, is_one = joined(group["label"]), len(group) == 1
-        rival = f"the simple yardstick {group['baseline'].iloc[0]} ({_changes(group)})."
+        rival = f"the simple baseline {group['baseline'].iloc[0]} ({_changes(group)})."
         if tone == "no evidence":
             names = joined(group["label"], "or")
             yield Claim(f"No evidence that {names} beats {rival}{_reach(group)}", tone)
@@ -97,31 +98,31 @@ def _yardstick(view: View) -> Iterator[Claim]:
             yield Claim(f"{names} {'is' if is_one else 'are'} {tone} than {rival}", tone)
 
 
-def _by_verdict(rows: pd.DataFrame) -> Iterator[tuple[Tone, pd.DataFrame]]:
-    """Each verdict that was given, with its rows, the largest difference first."""
+def _group_by_verdict(rows: pd.DataFrame) -> Iterator[tuple[Tone, pd.DataFrame]]:
+    """Group the rows by verdict, with the largest difference first in each group."""
     for tone in TONES:
         if len(group := rows[rows["verdict"] == tone]):
             yield tone, group.sort_values("difference", key=abs, ascending=False, kind="stable")
 
 
 def _changes(rows: pd.DataFrame) -> str:
-    """As shares of the baselines' scores, unless one of those is zero."""
+    """Format the range of relative changes, or of differences if a baseline scores zero."""
     if rows["change"].isna().any():
-        return _span(rows["difference"], "+.4f")
-    return _span(rows["change"], CHANGE)
+        return _format_range(rows["difference"], "+.4f")
+    return _format_range(rows["change"], CHANGE)
 
 
 def _reach(rows: pd.DataFrame) -> str:
     shares = [share for share in rows["detectable_change"] if 0 < share < np.inf]
-    return f" Smallest detectable gain: {_span(shares, '.1%')}." if shares else ""
+    return f" Smallest detectable gain: {_format_range(shares, '.1%')}." if shares else ""
 
 
-def _span(values: Iterable[float], style: str) -> str:
+def _format_range(values: Iterable[float], style: str) -> str:
     ordered = sorted(values)
     return " to ".join(dict.fromkeys(number(end, style) for end in (ordered[0], ordered[-1])))
 
 
-def _doubts(view: View) -> Iterator[Claim]:
+def _list_doubts(view: View) -> Iterator[Claim]:
     dataset, advice = view.dataset, f"Use --seeds {ENOUGH_SEEDS} or more."
     seeds = [len(side.values) for side in view.sides if side.competitor.has_epochs]
     fewest = min([*seeds, *view.verdicts("control")["seeds"]], default=0)
@@ -136,7 +137,7 @@ def _doubts(view: View) -> Iterator[Claim]:
         text = f"Test scores are among {size:,} candidates, and far above those among all items."
         yield Claim(text, "warning")
     if not view.means["is_yardstick"].any():
-        text = "No simple yardstick was run, and one may do better. Add ease or itemknn to --model."
+        text = "No simple baseline was run, and one may do better. Add ease or itemknn to --model."
         yield Claim(text, "warning")
     if failed := sum(bool(run.failure) for c in dataset.competitors for run in c.runs):
         yield Claim(f"The scores leave out {counted(failed, 'failed run')}.", "warning")

@@ -19,7 +19,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data.split import Parts
 from siftrec.models.options import Progress
 from siftrec.study.execution import dask_worker
-from siftrec.study.execution.pool import Work, WorkerPool, resolve_device
+from siftrec.study.execution.pool import Work, WorkerPool
 from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import Store
 
@@ -41,10 +41,8 @@ class Cluster:
             on_failure.enter_context(closing(self.client))
             _, gpus, memories = zip(*self._describe_workers(), strict=True)
             on_failure.pop_all()
-        self.has_cuda, self.memory = all(gpus), float(min(memories))
-
-    def choose_device(self, wanted: str) -> str:
-        return resolve_device(wanted, has_cuda=lambda: self.has_cuda, where="on one of the workers")
+        self.has_cuda: bool | None = all(gpus)
+        self.memory: float | None = min(memories)
 
     def count_workers(self, tasks: Sequence[Task]) -> int:
         """A worker runs one task at a time, because the runs in one process take turns."""

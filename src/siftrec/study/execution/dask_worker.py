@@ -6,6 +6,8 @@ The scheduler imports this module too, so the training code is imported only on 
 import pickle
 import sys
 import time
+from concurrent.futures import CancelledError
+from contextlib import closing
 from io import BytesIO
 from threading import Lock
 from typing import Any
@@ -24,10 +26,6 @@ OTHER_CODE = (
 
 _task_lock = Lock()  # A process trains one run at a time. A second would only use memory.
 _data: dict[str, Any] = {}
-
-
-class AbandonedError(Exception):
-    """The command has stopped."""
 
 
 def fingerprint() -> str:
@@ -53,10 +51,12 @@ def run(work: bytes, inbox: str, key: str, expected_code: str) -> str | None:
         return f"The worker at {get_worker().address} {OTHER_CODE}"
     with _task_lock:
         remote = RemoteStore(inbox, key)
-        try:
-            return _Unpickler(work, remote).load()(remote, remote.send_progress)
-        finally:
-            remote.close()
+
+        class Unpickler(pickle.Unpickler):
+            persistent_load = remote.fetch_data
+
+        with closing(remote):
+            return Unpickler(BytesIO(work)).load()(remote, remote.send_progress)
 
 
 class RemoteStore:
@@ -81,38 +81,29 @@ class RemoteStore:
         return _data[name]
 
     def send_progress(self, share: float) -> None:
-        self.stop_if_abandoned()
+        self.stop_if_cancelled()
         if time.monotonic() > self.sent_at + PROGRESS_INTERVAL:
             self.sent_at = time.monotonic()
             self.inbox.put([self.key, None, "progress", [share]])
 
     def ask(self, request: str, *arguments: Any) -> Any:
-        self.stop_if_abandoned()
+        self.stop_if_cancelled()
         self.inbox.put([self.key, self.replies.name, request, arguments])
         while not (replies := self.replies.get(batch=True)):
-            self.stop_if_abandoned()
+            self.stop_if_cancelled()
             time.sleep(POLL)
         ((answer, error),) = replies
         if error:
             raise StoreError(error)
         return answer
 
-    def stop_if_abandoned(self) -> None:
+    def stop_if_cancelled(self) -> None:
         """Dask cannot interrupt a running task, so the task checks whether it was cancelled."""
         worker = get_worker()
         if worker.state.tasks[worker.get_current_task()].state == "cancelled":
             _data.clear()
-            raise AbandonedError
+            raise CancelledError
 
     def close(self) -> None:
         self.inbox.close()
         self.replies.close()
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, content: bytes, remote: RemoteStore) -> None:
-        super().__init__(BytesIO(content))
-        self.remote = remote
-
-    def persistent_load(self, name: str) -> Any:
-        return self.remote.fetch_data(name)

@@ -14,26 +14,25 @@ import numpy as np
 from siftrec.common import memory
 from siftrec.models.options import Progress
 from siftrec.study.execution import worker_setup
-from siftrec.study.execution.pool import (
-    WORKER_MEMORY,
-    Work,
-    WorkerPool,
-    estimate_cost,
-    estimate_memory,
-    resolve_device,
-)
+from siftrec.study.execution.pool import Work, WorkerPool, estimate_cost
 from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import Store
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 WORKER_START = 3  # seconds
+WORKER_MEMORY = 600e6  # bytes of a Python process that has loaded PyTorch and Numba
+BYTES_PER_ROW = 100
+
+
+def estimate_memory(task: Task) -> float:
+    """Estimate the bytes that a worker process needs for the task."""
+    train = task.parts.train
+    return WORKER_MEMORY + BYTES_PER_ROW * len(train) + task.recipe.memory(train)
 
 
 class Machine:
-    memory = None
-
-    def choose_device(self, wanted: str) -> str:
-        return resolve_device(wanted)
+    memory: float | None = None
+    has_cuda: bool | None = None
 
     def count_workers(self, tasks: Sequence[Task]) -> int:
         options = tasks[0].options
@@ -94,9 +93,7 @@ class ProcessPool:
             )
         self.shares[slot] = np.nan
         try:
-            future = self.workers[slot].submit(
-                _run_in_worker, work, self.store, self.shares_file, slot
-            )
+            future = self.workers[slot].submit(_run, work, self.store, self.shares_file, slot)
         except loky.BrokenProcessPool:  # The worker was killed while it was idle.
             del self.workers[slot]
             self.start(task, work, progress)
@@ -118,7 +115,7 @@ class ProcessPool:
         self.scratch.cleanup()
 
 
-def _run_in_worker(work: Work, store: Store, shares_file: Path, slot: int) -> str | None:
+def _run(work: Work, store: Store, shares_file: Path, slot: int) -> str | None:
     if not gc.isenabled():  # The imports are done, and their objects need never be collected.
         gc.freeze()
         gc.enable()

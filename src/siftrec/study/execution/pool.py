@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from importlib.util import find_spec
-from typing import Any, Protocol
+from typing import Protocol
 
 from siftrec.common.errors import SiftrecError
 from siftrec.models.options import Progress
 from siftrec.study.execution.tasks import Task, TuningTask
 from siftrec.study.storage.store import Files, Store
-
-WORKER_MEMORY = 600e6  # bytes of a Python process that has loaded PyTorch and Numba
-BYTES_PER_ROW = 100
 
 Work = Callable[[Files, Progress], str | None]
 """A task that is ready to run on any worker. It returns the cause of its failure, or None."""
@@ -29,12 +26,10 @@ class WorkerPool(Protocol):
 
 
 class Backend(Protocol):
-    @property
-    def memory(self) -> float | None:
-        """The bytes available to one run. None stands for this machine's free memory."""
-
-    def choose_device(self, wanted: str) -> str:
-        """Return cpu or cuda."""
+    memory: float | None
+    """The bytes available to one run. None stands for this machine's free memory."""
+    has_cuda: bool | None
+    """Whether every worker has a GPU. None leaves that to PyTorch on this machine."""
 
     def count_workers(self, tasks: Sequence[Task]) -> int:
         """Return how many of these tasks would run at a time."""
@@ -42,7 +37,7 @@ class Backend(Protocol):
     def open_pool(self, tasks: Sequence[Task], store: Store) -> WorkerPool: ...
 
 
-def resolve_device(wanted: str, **cluster: Any) -> str:
+def resolve_device(wanted: str, has_cuda: bool | None = None) -> str:
     """Return cpu or cuda. A study on the CPU does not import PyTorch for this."""
     if wanted == "cuda" and not find_spec("torch"):
         raise SiftrecError('--device cuda needs PyTorch: pip install "siftrec[neural]"')
@@ -50,13 +45,9 @@ def resolve_device(wanted: str, **cluster: Any) -> str:
         return "cpu"
     from siftrec.learned.training.isolation import check_device
 
-    return check_device(wanted, **cluster)
-
-
-def estimate_memory(task: Task) -> float:
-    """Estimate the bytes that a worker process needs for the task."""
-    train = task.parts.train
-    return WORKER_MEMORY + BYTES_PER_ROW * len(train) + task.recipe.memory(train)
+    if has_cuda is None:
+        return check_device(wanted)
+    return check_device(wanted, lambda: has_cuda, "on one of the workers")
 
 
 def estimate_cost(task: Task) -> float:

@@ -1,4 +1,4 @@
-"""A study's folder: the manifest, and under store/ one file for each finished piece of work."""
+"""A study's folder, which has the manifest and, in store/, a file for each finished task."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""A study's description of itself, stored as manifest.json."""
+"""The contents of manifest.json, which describes a study and lists its runs."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ FORMAT = 1
 class RunRecord(BaseModel):
     seed: int
     file: str
-    """Its outcome, relative to the folder."""
+    """The path of the run's outcome, relative to the study's folder."""
     failure: str | None = None
 
 
@@ -20,6 +20,7 @@ class CompetitorRecord(BaseModel):
     control: str | None
     """The `method` of the competitor, with the same model, that this one is compared with."""
     is_yardstick: bool
+    """Whether the model is one of the simple baselines."""
     has_epochs: bool
     reads_labels: bool
     options: dict[str, Any]
@@ -27,7 +28,7 @@ class CompetitorRecord(BaseModel):
     changed: list[str] = []
     """The `options` that the user, tuning or the method set. The others are defaults."""
     trained_by: str = ""
-    """The method's own name, which `method` is not for a control with options of its own."""
+    """The name of the method's class. It differs from `method` for a control like `pld-control`."""
     trials: list[dict[str, Any]]
     """Each tuning trial's `values`, `score` and `state`."""
     runs: list[RunRecord]
@@ -36,7 +37,7 @@ class CompetitorRecord(BaseModel):
 class DatasetRecord(BaseModel):
     name: str
     source: str
-    """Its name before any noise was injected."""
+    """The data set's name before any noise was injected."""
     origin: dict[str, Any] = {}
     """The `data` and the options that it was loaded with. None stands for a Python object."""
     injected_noise: float | None
@@ -45,13 +46,13 @@ class DatasetRecord(BaseModel):
     notes: list[str]
     findings: list[dict[str, Any]]
     unpopularity_auc: float | None
-    """How well an item's rarity alone tells the noisy training rows."""
+    """The AUC of item rarity as a predictor of which training rows are noisy."""
     targets_file: str
     ids_file: str | None = None
     """JSON lists of `users` and `items`, where a method's findings name them by number."""
     rules: list[str]
     own_classes: dict[str, str] = {}
-    """The name of each class that no command can find, by its kind and name: `method wary`."""
+    """The class name of each unregistered model, method or rule, by a key such as `method wary`."""
     skipped: list[str]
     competitors: list[CompetitorRecord]
 

@@ -1,4 +1,4 @@
-"""What one run found, and its file."""
+"""The results of one run, and the file that stores them."""
 
 import json
 from dataclasses import dataclass, field
@@ -24,11 +24,11 @@ class Outcome:
     curve: list[dict[str, float]]
     seconds: float
     memory: int
-    """The most bytes that the process held at the end of an epoch."""
+    """The process's peak memory in bytes, sampled at the end of each epoch."""
     findings: dict[str, Any] = field(default_factory=dict)
-    """The method's own report."""
+    """What the method or model reports about its own training."""
     ranks_among_all: dict[str, Ranks] = field(default_factory=dict)
-    """Where `ranks` are among candidates."""
+    """The ranks among all items, if `ranks` are among sampled candidates."""
 
     def packed(self) -> bytes:
         facts = {name: value for name, value in vars(self).items() if name not in ARRAYS}
