@@ -72,6 +72,4 @@ def _summarise(table: pd.DataFrame, workers: int) -> str:
     if not (timed := left["seconds"].count()):
         return f"{total} Times are shown once a competitor has a finished run."
     time = duration(left["seconds"].sum())
-    return (
-        f"{total} By their competitors' finished runs, {timed} of them need {time} on one worker."
-    )
+    return f"{total} Measured on other seeds, {timed} of them need {time} of one worker's time."
