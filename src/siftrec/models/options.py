@@ -15,6 +15,9 @@ Device = Annotated[
     Field(description="Where learned models are trained. `auto` is cuda if there is a GPU."),
 ]
 
+Progress = Callable[[float], None]
+"""A callback that is given the share of a run that is done, from 0 to 1."""
+
 
 class TrainingOptions(Options):
     epochs: PositiveInt | None = None
