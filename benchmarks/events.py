@@ -7,6 +7,7 @@ Lists come from `fit` and `recommend`, and are scored here on rows that `fit` ne
 """
 
 import gzip
+import logging
 import resource
 import subprocess
 import sys
@@ -21,7 +22,6 @@ import pyarrow.csv
 from scipy.stats import sem, t
 
 import siftrec
-from siftrec.common.console import console
 
 SEEDS = 5
 BLIND = {"negative": "none", "signal_col": "none"}
@@ -119,7 +119,7 @@ def loading(_, days=300, each=100_000):
 
 
 if __name__ == "__main__":
-    console.quiet = True
+    logging.getLogger("siftrec").setLevel(logging.ERROR)
     folder, *names = sys.argv[1:]
     for run in (online_retail, coat, ml_latest_small, loading):
         if (name := run.__name__.replace("_", "-")) in names or not names:

@@ -10,9 +10,16 @@ import pytest
 from hypothesis import settings
 
 from siftrec.cli.main import main
+from siftrec.common.console import log_to_stderr
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _print_notes():
+    """Install the command line's log handler, so that tests can read notes through capsys."""
+    log_to_stderr()
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from typer.main import get_command
 
-from siftrec.cli.main import app
+from siftrec.cli.main import COMMANDS, app
 
 
 @pytest.fixture
@@ -79,10 +79,38 @@ def test_version(siftrec):
     assert siftrec("--version")[:2] == (0, f"{version('siftrec')}\n")
 
 
+def modules_after(code):
+    script = f"import sys; from siftrec.cli.main import app; {code}; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_the_entry_point_imports_nothing_heavy():
+    heavy = {"rich", "pydantic", "numpy", "pandas", "scipy", "importlib.metadata"}
+    assert not heavy & modules_after("pass")
+
+
 def test_help_imports_nothing_heavy():
-    script = "import sys, siftrec.cli.main; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"torch", "numba", "numpy", "pandas", "pyarrow"} & set(modules)
+    modules = modules_after("app(['--help'], standalone_mode=False)")
+    assert not {"torch", "numba", "numpy", "pandas", "pyarrow"} & modules
+
+
+def test_a_command_does_not_import_the_others():
+    modules = modules_after("app(['inspect', '--help'], standalone_mode=False)")
+    loaded = {name for name in modules if name.startswith("siftrec.cli.")}
+    assert loaded == {"siftrec.cli.main", "siftrec.cli.flags", "siftrec.cli.data"}
+
+
+def test_help_lists_every_command(run):
+    status, out, _ = run("--help")
+    assert status == 0
+    assert [name for name in COMMANDS if f" {name} " not in out] == []
+    assert "--user" in run("recommend", "-h").out
+
+
+def test_a_misspelt_command_gets_a_suggestion(run):
+    status, _, notes = run("recomend")
+    assert status == 2
+    assert "Did you mean 'recommend'?" in notes
 
 
 def test_help_gives_a_default_of_zero_but_none_for_a_switch():

@@ -1,4 +1,4 @@
-"""The command that extracts what reviews say."""
+"""The command that extracts aspects from reviews."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""The commands about data."""
+"""The commands that inspect and simulate data."""
 
 import json
 import shlex
@@ -57,7 +57,7 @@ def simulate(
     with replacing(out) as draft:
         write = log.to_parquet if out.suffix.lower() == ".parquet" else log.to_csv
         write(draft, index=False)
-    # Alone, this --clean would make dwell the signal, and reviews need their stars.
-    flags = "--signal-col rating " * ("rating" in log) + '--clean "dwell >= 10"'
-    example = f"siftrec inspect {shlex.quote(str(out))} {flags}"
+    # Without --signal-col, this --clean would make dwell the signal, but reviews need the rating.
+    signal = "--signal-col rating " if "rating" in log else ""
+    example = f'siftrec inspect {shlex.quote(str(out))} {signal}--clean "dwell >= 10"'
     note(f"Wrote {len(log):,} clicks to {out}. Try: {example}")

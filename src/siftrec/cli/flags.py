@@ -1,9 +1,7 @@
-"""A command's flags, made from the options that declare them."""
+"""Derive a command's flags from its Options classes."""
 
 from collections.abc import Callable
-from functools import wraps
 from inspect import Parameter, signature
-from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -16,14 +14,14 @@ Command = Callable[..., None]
 
 
 def with_flags(**panels: type[Options]) -> Callable[[Command], Command]:
-    """Give a command a flag for each field. Its `**options` get those that were typed, as text."""
+    """Give a command a flag for each field. Its `**options` receive the flags that were given."""
 
     def decorate(command: Command) -> Command:
         own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
         flags: dict[str, Parameter] = {}
         for panel, kind in panels.items():
             for name, field in kind.model_fields.items():
-                flags.setdefault(name, _parameter(name, field, panel.capitalize()))
+                flags.setdefault(name, _make_parameter(name, field, panel.capitalize()))
 
         def run(**given: Any) -> None:
             command(
@@ -37,22 +35,12 @@ def with_flags(**panels: type[Options]) -> Callable[[Command], Command]:
     return decorate
 
 
-def expanding_home(command: Command) -> Command:
-    """A shell leaves the ~ in `--out=~/file` as it is."""
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        command(**{n: v.expanduser() if isinstance(v, Path) else v for n, v in given.items()})
-
-    return run
-
-
-def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
+def _make_parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
     flag = next((m for m in field.metadata if isinstance(m, Flag)), Flag())
     option = typer.Option(
         *flag.names or [f"--{name.replace('_', '-')}"],
-        help=_help(field),
-        metavar=None if field.annotation is bool else flag.metavar or _metavar(field.annotation),
+        help=_format_help(field),
+        metavar=None if field.annotation is bool else flag.metavar or _format_metavar(field.annotation),
         rich_help_panel=panel,
     )
     repeatable = flag.repeatable or get_origin(field.annotation) is dict
@@ -62,7 +50,7 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
 
 
-def _help(field: FieldInfo) -> str:
+def _format_help(field: FieldInfo) -> str:
     words, default = (field.description or "").split(), field.default
     if not (field.default_factory or default is False or default in (None, ())):
         shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
@@ -70,9 +58,9 @@ def _help(field: FieldInfo) -> str:
     return " ".join(words)
 
 
-def _metavar(annotation: Any) -> str:
+def _format_metavar(annotation: Any) -> str:
     if get_origin(annotation) is Literal:
         return " | ".join(get_args(annotation))
     if inner := [argument for argument in get_args(annotation) if argument is not NoneType]:
-        return _metavar(inner[0])
+        return _format_metavar(inner[0])
     return {int: "N", float: "X"}.get(annotation, "TEXT")

@@ -4,22 +4,64 @@ import atexit
 import gc
 import os
 import sys
-from importlib.metadata import version
+from collections import UserDict
+from functools import wraps
+from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
+from typer.main import get_command
 
-from siftrec.cli import aspects, data, explain, fitting, listing, serving, studies
-from siftrec.cli.flags import expanding_home
-from siftrec.common.console import note
+from siftrec.common.console import log_to_stderr, warn
 from siftrec.common.errors import SiftrecError
 from siftrec.common.text import without_passwords
 
+COMMANDS = {
+    "demo": "studies.demo",
+    "simulate": "data.simulate",
+    "inspect": "data.inspect",
+    "aspects": "aspects.aspects",
+    "bench": "studies.bench",
+    "reproduce": "studies.reproduce",
+    "report": "studies.report",
+    "fit": "fitting.fit",
+    "recommend": "serving.recommend",
+    "similar": "serving.similar",
+    "embeddings": "serving.embeddings",
+    "suspects": "serving.suspects",
+    "explain": "explain.explain",
+    "score": "fitting.score",
+    "export-split": "fitting.export_split",
+    "list": "listing.list_all",
+}
+"""The function in this package that runs each command, in the order that `--help` shows."""
 
-class Commands(TyperGroup):
+
+class LazyCommands(UserDict[str, Any]):
+    """Imports and builds a command when it is looked up, so that no command pays for another."""
+
+    def __getitem__(self, name: str) -> Any:
+        module, function = self.data[name].split(".")
+        command = getattr(import_module(f"siftrec.cli.{module}"), function)
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            # A shell does not expand the ~ in `--out=~/file`.
+            command(**{n: v.expanduser() if isinstance(v, Path) else v for n, v in given.items()})
+
+        single = typer.Typer(add_completion=False)
+        single.command(name)(run)
+        return get_command(single)
+
+
+class CommandGroup(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings | {"commands": LazyCommands(COMMANDS)})
+
     def invoke(self, context: Any) -> Any:
-        """A usage error repeats the argument that was wrong, which may be a database's URL."""
+        """Hide passwords in usage errors, which repeat an argument that may be a database URL."""
         try:
             return super().invoke(context)
         except Exception as error:
@@ -29,31 +71,25 @@ class Commands(TyperGroup):
 
 
 app = typer.Typer(
-    cls=Commands,
+    cls=CommandGroup,
     help="Train recommenders on noisy or sparse feedback, and find out with evidence what helps.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    *(studies.demo, data.simulate, data.inspect, aspects.aspects),
-    *(studies.bench, studies.reproduce, studies.report),
-    *(fitting.fit, serving.recommend, serving.similar, serving.embeddings, serving.suspects),
-    *(explain.explain, fitting.score, fitting.export_split),
-):
-    app.command()(expanding_home(command))
-app.command("list")(listing.list_all)
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(version("siftrec"))
         raise typer.Exit
 
 
 @app.callback()
-def _options(
+def _declare_options(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
@@ -64,14 +100,15 @@ def _options(
 def main() -> None:
     # Arrow's own allocator reserves a gigabyte of addresses, which `ulimit -v` counts as used.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # Looking for garbage among PyTorch's objects would take a second on import, and half at exit.
+    # Garbage collection would add a second to PyTorch's import, and half a second to the exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    log_to_stderr()
     try:
         app(prog_name="siftrec")
     except (SiftrecError, OSError) as error:
-        note(f"Error: {error}")
+        warn(f"Error: {error}")
         sys.exit(2)
     except MemoryError:
-        note("Error: there is not enough memory for this.")
+        warn("Error: there is not enough memory for this.")
         sys.exit(2)

@@ -1,51 +1,80 @@
-"""Notes and progress bars. They go to standard error, which leaves standard output to results."""
+"""Log messages and progress bars. Every command imports this, so Rich is imported on demand."""
 
+import logging
+import re
+import sys
 from datetime import timedelta
-
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    Task,
-    TaskProgressColumn,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
-from rich.text import Text
+from functools import cache
+from typing import TYPE_CHECKING
 
 from siftrec.common.text import without_passwords
 
-# Without markup, a user's id or file name is printed as it is.
-console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.progress import Progress
+
+LOGGER = logging.getLogger("siftrec")
+_CONTROL_CODES = re.compile("[\a\b\v\f\r]")
 
 
 def note(message: str) -> None:
-    console.print(without_passwords(message), soft_wrap=True)
+    """Log at INFO, which the command line prints and Python hides by default."""
+    LOGGER.info(_sanitise(message), stacklevel=2)
+
+
+def warn(message: str) -> None:
+    """Log at WARNING, which Python prints even when logging is not configured."""
+    LOGGER.warning(_sanitise(message), stacklevel=2)
+
+
+def _sanitise(message: str) -> str:
+    return without_passwords(_CONTROL_CODES.sub("", message))
+
+
+class _StderrHandler(logging.StreamHandler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # While progress bars are shown, Rich replaces sys.stderr so that lines appear above them.
+        self.stream = sys.stderr
+        super().emit(record)
+
+
+def log_to_stderr() -> None:
+    """Print each message as a plain line on standard error, as the command line does."""
+    LOGGER.handlers, LOGGER.propagate = [_StderrHandler()], False
+    LOGGER.setLevel(logging.INFO)
 
 
 def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-class _TimeLeft(TimeRemainingColumn):
-    """A task's field `left`, where it knows better than its recent speed."""
+@cache
+def _get_console() -> "Console":
+    from rich.console import Console
 
-    def render(self, task: Task) -> Text:
-        if "left" in task.fields:
-            return Text(duration(task.fields["left"]), "progress.remaining")
-        return super().render(task)
+    # Markup is off, so that a user's id or file name is printed as it is.
+    return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def progress_bars() -> Progress:
-    """Bars with the time remaining, drawn only where someone is watching."""
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        TextColumn("left:"),
-        _TimeLeft(),
+def progress_bars() -> "Progress":
+    """Make progress bars, which are drawn only on a terminal or in Jupyter."""
+    from rich import progress
+    from rich.text import Text
+
+    class TimeLeftColumn(progress.TimeRemainingColumn):
+        def render(self, task: progress.Task) -> Text:
+            if "left" in task.fields:  # The task has its own estimate.
+                return Text(duration(task.fields["left"]), "progress.remaining")
+            return super().render(task)
+
+    console = _get_console()
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("left:"),
+        TimeLeftColumn(),
         console=console,
         transient=True,
         refresh_per_second=4,
