@@ -8,7 +8,7 @@ from importlib.metadata import version
 from math import inf
 from pathlib import Path
 
-from siftrec.common.console import note
+from siftrec.common.console import note, warn
 from siftrec.common.errors import SiftrecError
 from siftrec.study.execution.forecast import forecast
 from siftrec.study.execution.local import Machine
@@ -44,7 +44,8 @@ def run_study(arms: Sequence[Arm], out: Path, about: Manifest, experiment: str =
         if not experiment:
             several = len({arm.split.name for arm in arms}) > 1
             lines = (line for plan in plans for line in _introduction(plan, several))
-            note("\n".join(dict.fromkeys(lines)))
+            for line, is_warning in dict.fromkeys(lines):
+                (warn if is_warning else note)(line)
         if options.dry_run:
             for key, row in forecast(plans, site, folder.store, experiment).items():
                 command.forecast.setdefault(key, row)
@@ -93,13 +94,13 @@ def _carry_out(plans: Sequence[Plan], site: Site, folder: Folder) -> dict[str, s
     return failures
 
 
-def _introduction(plan: Plan, is_one_of_several: bool) -> Iterator[str]:
+def _introduction(plan: Plan, is_one_of_several: bool) -> Iterator[tuple[str, bool]]:
     for line in plan.split.notes:
-        yield f"{plan.arm.split.name}: " * is_one_of_several + line
+        yield f"{plan.arm.split.name}: {line}" if is_one_of_several else line, False
     for finding in plan.data.findings:
-        yield f"{plan.split.name}: {finding.level}: {finding.message}"
+        yield f"{plan.split.name}: {finding.level}: {finding.message}", finding.level == "warning"
     for reason in plan.grid.skipped:
-        yield f"{plan.split.name}: skipped: {reason}"
+        yield f"{plan.split.name}: skipped: {reason}", True
 
 
 def _names(components: Sequence) -> list[str]:
