@@ -22,8 +22,8 @@ from zlib import crc32
 import numpy as np
 
 import siftrec
-from siftrec.reviews.extraction import Extractor, read, with_mentions
-from siftrec.reviews.lexicons import singular
+from siftrec.reviews.extraction import Extractor, parse_reviews, with_mentions
+from siftrec.reviews.lexicons import singularise
 
 FILES = {"restaurants": "Restaurants_Train_v2.xml.gz", "laptops": "Laptop_Train_v2.xml"}
 HALVES = ("design", "held back")
@@ -50,9 +50,9 @@ def sentences(data: Path, domain: str, half: str) -> list[Sentence]:
 
 
 def fitted(labelled: list[Sentence]) -> tuple[Extractor, list]:
-    readings = read(sentence.text for sentence in labelled)
+    readings = parse_reviews(sentence.text for sentence in labelled)
     extractor = Extractor.fit(readings)
-    return extractor, list(extractor.mentions(readings))
+    return extractor, list(extractor.extract(readings))
 
 
 def scores(labelled: list[Sentence], extractor: Extractor, found: list) -> dict[str, float]:
@@ -60,7 +60,7 @@ def scores(labelled: list[Sentence], extractor: Extractor, found: list) -> dict[
 
     def normalised(term: str) -> str:
         *before, head = term.lower().split()
-        return " ".join([*before, singular(head, extractor.vocabulary.heads)])
+        return " ".join([*before, singularise(head, extractor.vocabulary.heads)])
 
     n_found = n_labelled = n_matched = 0
     agreements = []
@@ -110,7 +110,7 @@ def transformer(data: Path, name: str) -> None:
         rows = np.random.default_rng(0).choice(len(labelled), SAMPLE, replace=False)
         sample = [labelled[row] for row in rows]
         start = time.process_time()
-        signed = [classifier.mentions(extractor, sentence.text) for sentence in sample]
+        signed = [classifier.extract(extractor, sentence.text) for sentence in sample]
         rate = {"sentences/s": SAMPLE / (time.process_time() - start)}
         show(f"{domain}, sample, word lists", scores(sample, extractor, [found[r] for r in rows]))
         show(f"{domain}, sample, transformer", scores(sample, extractor, signed) | rate)

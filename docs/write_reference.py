@@ -1,9 +1,10 @@
 """Write reference.md from the commands and the options: python docs/write_reference.py"""
 
 from collections import Counter
-from inspect import isfunction, signature
+from inspect import Signature, isfunction, signature
 from itertools import groupby
 from pathlib import Path
+from types import FunctionType
 
 from typer.main import get_command
 
@@ -43,12 +44,13 @@ def flag(parameter):
     usage = " ".join(spelling).strip() if is_option else parameter.metavar or parameter.name.upper()
     keyword = f"`{parameter.name}`" if parameter.rich_help_panel else ""
     default = f" Default: {parameter.default}." if parameter.default else ""
-    return f"`{usage}`", keyword, parameter.help + default + " Required." * parameter.required
+    required = " Required." if parameter.required else ""
+    return f"`{usage}`", keyword, parameter.help + default + required
 
 
 def commands():
     """A panel of flags that several commands have is listed once."""
-    every, panels = get_command(app).commands, {}
+    every, panels = dict(get_command(app).commands), {}
     for name, command in every.items():
         grouped = groupby(command.params, lambda parameter: parameter.rich_help_panel)
         panels[name] = [(title, tuple(map(flag, group))) for title, group in grouped]
@@ -86,14 +88,26 @@ def components(registry):
         yield table(OPTIONS, [row for row in rows if row not in usual])
 
 
+def short_signature(function):
+    """Return the signature as it is written, with `**options` and without annotations."""
+    written = signature(FunctionType(function.__code__, {}, None, function.__defaults__))
+    defaults = function.__kwdefaults__ or {}
+    return Signature(
+        [p.replace(default=defaults.get(p.name, p.default)) for p in written.parameters.values()]
+    )
+
+
 def python():
     public = {name: getattr(siftrec, name) for name in siftrec.__all__}
     calls = []
     for function in filter(isfunction, public.values()):
-        plain = (p.replace(annotation=p.empty) for p in signature(function).parameters.values())
-        calls.append((f"`{function.__name__}({', '.join(map(str, plain))})`", summary(function)))
+        calls.append((f"`{function.__name__}{short_signature(function)}`", summary(function)))
     classes = ", ".join(f"`{name}`" for name, thing in public.items() if not isfunction(thing))
     yield from ("## Python", table(("In `siftrec`", "What it does"), calls))
+    yield (
+        "`**options` are the keywords of the command with the same name, and for `load` those of "
+        "`inspect`. `help(siftrec.fit)` lists them with their defaults, and gives an example."
+    )
     yield f"Its classes are {classes}. [Extending](extending.md) covers those to build on."
 
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from siftrec import simulate
 from siftrec.data.mentions import cells
-from siftrec.reviews.extraction import Extractor, read, with_mentions
-from siftrec.reviews.lexicons import singular
+from siftrec.reviews.extraction import Extractor, parse_reviews, with_mentions
+from siftrec.reviews.lexicons import singularise
 
 from helpers import rows_of
 
@@ -31,7 +31,7 @@ def reviews(texts, stars=None):
 
 def said(text, corpus=CORPUS, stars=None):
     signal = None if stars is None else np.array(stars, np.float32)
-    (mentions,) = Extractor.fit(read(corpus), signal).mentions(read([text]))
+    (mentions,) = Extractor.fit(parse_reviews(corpus), signal).extract(parse_reviews([text]))
     return [tuple(mention) for mention in mentions]
 
 
@@ -98,7 +98,9 @@ def test_any_order_of_words_gives_valid_mentions(words):
 def test_singulars_are_words():
     plurals = "bass basses batteries boxes cases knives feet lens chorus tuners ddarios humbuckers"
     singulars = "bass bass battery box case knife foot lens chorus tuner ddarios humbucker"
-    assert [singular(noun, {"humbucker", "tuner"}) for noun in plurals.split()] == singulars.split()
+    assert [
+        singularise(noun, {"humbucker", "tuner"}) for noun in plurals.split()
+    ] == singulars.split()
 
 
 def test_a_name_is_no_aspect():
@@ -140,10 +142,10 @@ def test_neither_row_order_nor_hash_seed_matters_and_nltk_is_not_imported():
     log = simulate(users=60, items=40, interactions=600, reviews=True)
     program = """
 import json, sys, numpy
-from siftrec.reviews.extraction import Extractor, read
+from siftrec.reviews.extraction import Extractor, parse_reviews
 texts, stars = json.load(sys.stdin)
-readings = read(texts)
-print(json.dumps(list(Extractor.fit(readings, numpy.array(stars, "f")).mentions(readings))))
+readings = parse_reviews(texts)
+print(json.dumps(list(Extractor.fit(readings, numpy.array(stars, "f")).extract(readings))))
 assert not {"nltk", "textblob", "transformers"} & set(sys.modules)
 """
     backwards = json.dumps([log["text"].tolist()[::-1], log["rating"].tolist()[::-1]])

@@ -1,1 +1,1 @@
-"""The Python calls. Each takes what its command takes, with options as keyword arguments."""
+"""The Python interface. Each function mirrors a command, and takes its flags as keywords."""

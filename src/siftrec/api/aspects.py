@@ -1,40 +1,49 @@
-"""Extracting what reviews say."""
+"""Extracting aspects from reviews."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from siftrec.api.data import introduced
+from siftrec.api.data import load_and_report
+from siftrec.api.keywords import AspectKeywords
 from siftrec.common.console import note, progress_bars
 from siftrec.common.errors import SiftrecError
-from siftrec.common.options import share_out
+from siftrec.common.options import document_options, share_out
 from siftrec.data.interactions import Interactions
 from siftrec.data.mentions import Mention, cells
 from siftrec.data.merging import merged
 from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
 from siftrec.data.wording import counted
-from siftrec.reviews.extraction import Extractor, read
+from siftrec.reviews.extraction import Extractor, parse_reviews
 from siftrec.reviews.options import ExtractionOptions
 from siftrec.reviews.transformer import Classifier
 
 COLUMNS = ["user", "item", *Mention._fields]
 
 
-def aspects(data: Any, **options: Any) -> pd.DataFrame:
-    """A row for each mention of an aspect in any review. Only training reviews are learned from.
+@document_options(ExtractionOptions, DataOptions)
+def aspects(data: Any, **options: Unpack[AspectKeywords]) -> pd.DataFrame:
+    """Extract aspects from every review, with an extractor fitted on the training reviews only.
 
-    `data` is a split, or anything that `load` takes.
+    Args:
+        data: A split, or anything that `load` takes, with English review text.
+    Returns:
+        A row for each mention of an aspect.
+    Example:
+        >>> log = siftrec.simulate(reviews=True, interactions=4000)
+        >>> list(siftrec.aspects(log).columns)
+        ['user', 'item', 'aspect', 'opinion', 'sentiment']
     """
     data_options, extraction = share_out(options, DataOptions, ExtractionOptions)
-    split = introduced(data, data_options)
-    rows, is_training = _every_pair(split)
+    split = load_and_report(data, data_options)
+    rows, is_training = _merge_parts(split)
     if rows.mentions is None:
-        rows = replace(rows, mentions=cells(_extracted(rows, is_training, extraction)))
+        rows = replace(rows, mentions=cells(_extract_mentions(rows, is_training, extraction)))
     elif extraction.transformer:
         raise SiftrecError("--transformer reads text, but aspects are given. Pass --aspects none.")
     assert rows.mentions is not None
@@ -55,24 +64,24 @@ def aspects(data: Any, **options: Any) -> pd.DataFrame:
     return table
 
 
-def _every_pair(split: Split) -> tuple[Interactions, np.ndarray]:
-    """A pair in two parts keeps its earlier review, or a held-out one would be trained on."""
+def _merge_parts(split: Split) -> tuple[Interactions, np.ndarray]:
+    """Join the parts. A repeated pair keeps its earlier review, so no held-out text is fitted."""
     rows = split.train
     for part in (split.valid, split.test):
         rows = merged(rows, part.take(~part.within(rows)))
     return rows, rows.within(split.train)
 
 
-def _extracted(
+def _extract_mentions(
     rows: Interactions, is_training: np.ndarray, options: ExtractionOptions
 ) -> Iterable[tuple[Mention, ...]]:
     if rows.texts is None or not any(rows.texts):
         raise SiftrecError("The data has no review text. Name its column with --text-col.")
     classifier = Classifier(options.transformer) if options.transformer else None
     with progress_bars() as bars:
-        readings = cells(read(bars.track(rows.texts, description="Reading")))
-        extractor = Extractor.fit(readings[is_training].tolist(), rows.take(is_training).signal)
+        reviews = cells(parse_reviews(bars.track(rows.texts, description="Reading")))
+        extractor = Extractor.fit(reviews[is_training].tolist(), rows.take(is_training).signal)
         if classifier is None:
-            return extractor.mentions(readings)
+            return extractor.extract(reviews)
         texts = bars.track(rows.texts, description="Classifying")
-        return [classifier.mentions(extractor, text) for text in texts]
+        return [classifier.extract(extractor, text) for text in texts]

@@ -1,16 +1,17 @@
-"""Fitting one model, opening it again, and judging another system's lists."""
+"""Fitting one model, and scoring another system's lists."""
 
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
-from siftrec.api.data import introduced
-from siftrec.common.console import note
+from siftrec.api.data import load_and_report
+from siftrec.api.keywords import DataKeywords, FitKeywords, ScoreKeywords
+from siftrec.common.console import note, warn
 from siftrec.common.files import check_new_folder
-from siftrec.common.options import share_out
+from siftrec.common.options import document_options, share_out
 from siftrec.data.audit import audit, negatives
 from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
@@ -31,15 +32,24 @@ from siftrec.scoring.saved import Saved
 from siftrec.serving.recommender import Recommender
 
 
-def fit(data: Any, **options: Any) -> Recommender:
-    """Choose a model and its epoch on validation data, test it, and then train it on all rows.
+@document_options(FitOptions, DataOptions)
+def fit(data: Any, **options: Unpack[FitKeywords]) -> Recommender:
+    """Choose a model on validation data, test it, and then train it on all rows.
 
-    `data` is a split, or anything that `load` takes. `model` and `method` are names or classes.
+    Args:
+        data: A split, or anything that `load` takes.
+    Returns:
+        The fitted model, with its test metrics in `scores`.
+    Example:
+        >>> model = siftrec.fit(siftrec.simulate(), model="ease", clean="dwell >= 10")
+        >>> len(model.recommend("u17", k=3))
+        3
     """
     data_options, fit_options = share_out(options, DataOptions, FitOptions)
-    split = replace(introduced(data, data_options), drops_negatives=True)
+    split = replace(load_and_report(data, data_options), drops_negatives=True)
     for finding in audit(split):
-        note(f"{finding.level}: {finding.message}")
+        log = warn if finding.level == "warning" else note
+        log(f"{finding.level}: {finding.message}")
     return Recommender(fitting.fit(split, fit_options))
 
 
@@ -48,12 +58,26 @@ def load_model(path: str | PathLike, model: type[Model] | None = None) -> Recomm
     return Recommender(Saved.read(Path(path).expanduser(), model))
 
 
+@document_options(ScoreOptions, DataOptions, PrefixedListOptions)
 def score(
-    data: Any, recommendations: Any, trec: str | PathLike | None = None, **options: Any
+    data: Any,
+    recommendations: Any,
+    trec: str | PathLike | None = None,
+    **options: Unpack[ScoreKeywords],
 ) -> pd.DataFrame:
-    """The metrics of a file or frame of lists on the clean test rows, beside popularity's.
+    """Score another system's lists on the clean test rows.
 
-    With `trec`, the lists and targets are also written to that folder as TREC files.
+    Args:
+        data: A split, or anything that `load` takes.
+        recommendations: A file or data frame of user, item, and rank or score.
+        trec: A new folder to write the lists and targets to, as TREC files.
+    Returns:
+        The metrics of the lists, beside those of the popularity baseline.
+    Example:
+        >>> log = siftrec.simulate()
+        >>> lists = log[["user"]].drop_duplicates().assign(item="i3", rank=1)
+        >>> list(siftrec.score(log, lists, k=1).columns)
+        ['lists', 'popularity']
     """
     data_options, scoring, prefixed = share_out(
         options, DataOptions, ScoreOptions, PrefixedListOptions
@@ -63,7 +87,7 @@ def score(
         check_new_folder(folder)
     reading = ListFileOptions(**{name.removeprefix(LISTS): value for name, value in prefixed})
     lists = read_lists(recommendations, reading)
-    split = introduced(data, data_options)
+    split = load_and_report(data, data_options)
     split.check_testable()
     _note_negatives(split)
     submission = Submission.of(lists, split, scoring.protocol)
@@ -73,11 +97,21 @@ def score(
     return scores
 
 
-def export_split(data: Any, out: str | PathLike, **options: Any) -> None:
-    """Write train.csv, valid.csv and test.csv to a new folder: a ready-made split."""
+@document_options(DataOptions)
+def export_split(data: Any, out: str | PathLike, **options: Unpack[DataKeywords]) -> None:
+    """Write train.csv, valid.csv and test.csv, for another system to use.
+
+    Args:
+        data: A split, or anything that `load` takes.
+        out: A new folder, which `load` can read back as a ready-made split.
+    Example:
+        >>> siftrec.export_split(siftrec.simulate(), "split")
+        >>> siftrec.load("split").strategy
+        'ready-made'
+    """
     check_new_folder(folder := Path(out).expanduser())
     reading = DataOptions.parse(options)
-    _note_negatives(split := introduced(data, reading))
+    _note_negatives(split := load_and_report(data, reading))
     export.export_split(split, folder, with_text=bool(reading.text_col))
 
 

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, overload
+from typing import Any, Literal, Unpack, overload
 
 import pandas as pd
 
-from siftrec.api.data import as_split, load, simulate
-from siftrec.common.console import note
-from siftrec.common.errors import SiftrecError, unknown
-from siftrec.common.options import share_out
+from siftrec.api.data import load, load_split, simulate
+from siftrec.api.keywords import ReproductionKeywords, StudyKeywords
+from siftrec.common.console import warn
+from siftrec.common.errors import INSTALL_NEURAL, SiftrecError, unknown
+from siftrec.common.options import document_options, share_out
 from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
 from siftrec.report.calls import python_call
@@ -43,39 +45,59 @@ DEMO: dict[str, tuple[dict[str, Any], ...]] = {
     ),
 }
 """For each data set, the options of `simulate`, `load` and `bench`."""
+CLOSED_FORM_DEMO = {"models": "popularity,itemknn,ease"}
 
 Out = str | PathLike | None
 
 
 @overload
 def bench(
-    data: Any, out: Out = None, command: str | None = None, *, dry_run: Literal[True], **rest: Any
+    data: Any,
+    out: Out = None,
+    command: str | None = None,
+    *,
+    dry_run: Literal[True],
+    **options: Unpack[StudyKeywords],
 ) -> pd.DataFrame: ...
 @overload
-def bench(data: Any, out: Out = None, command: str | None = None, **options: Any) -> Study: ...
+def bench(
+    data: Any,
+    out: Out = None,
+    command: str | None = None,
+    *,
+    dry_run: bool = False,
+    **options: Unpack[StudyKeywords],
+) -> Study: ...
+@document_options(StudyOptions, DataOptions)
 def bench(
     data: Any, out: Out = None, command: str | None = None, **options: Any
 ) -> Study | pd.DataFrame:
     """Compare models, methods and rules.
 
-    `data` is anything that `load` takes, a split, a list or a dict by name of those, or a TOML
-    study file. With `out`, the study is written to that folder, and work found there is reused.
-    `command` is what the report shows as the way to reproduce it. With `dry_run=True`, the
-    result is a table of the runs, with their status, seconds left and bytes of memory. Its
-    `attrs["total"]` sums them up.
+    Args:
+        data: A split or anything that `load` takes, a list or dict of those, or a TOML study file.
+        out: A folder to write the study to. Finished runs that are found there are reused.
+        command: The command that the report gives for reproducing the study.
+    Returns:
+        The study. With `dry_run=True`, a table of its runs, summed up in `attrs["total"]`.
+    Example:
+        >>> study = siftrec.bench(siftrec.simulate(), models=["ease", "popularity"], jobs=1)
+        >>> list(study.results["model"])
+        ['ease', 'popularity']
     """
-    # Imported here, so that opening a study does not wait for PyTorch.
+    # These are imported here, so that opening a study does not load the training code.
     from siftrec.study.planning.plan import Arm, origin_of
     from siftrec.study.runner import run_study
 
     command = command or python_call("bench", [data], options)
     if _is_study_file(data):
         data, from_file = read_study_file(Path(data).expanduser())
-        options = from_file | options | {"settings": _settings(from_file) | _settings(options)}
+        settings = _parse_settings(from_file) | _parse_settings(options)
+        options = from_file | options | {"settings": settings}
     data_options, study_options = share_out(options, DataOptions, StudyOptions)
     arms = [
         Arm(split, study_options, rate, origin_of(source, data_options))
-        for source, split in _splits(data, data_options)
+        for source, split in _load_splits(data, data_options)
         for rate in study_options.noise or [None]
     ]
     return _run(lambda folder: run_study(arms, folder, Manifest(command=command)), out)
@@ -83,16 +105,40 @@ def bench(
 
 @overload
 def reproduce(
-    paper: str, *data: str | PathLike, dry_run: Literal[True], **options: Any
+    paper: str,
+    *data: str | PathLike,
+    out: Out = None,
+    command: str | None = None,
+    dry_run: Literal[True],
+    **options: Unpack[ReproductionKeywords],
 ) -> pd.DataFrame: ...
 @overload
 def reproduce(
-    paper: str, *data: str | PathLike, out: Out = None, command: str | None = None, **options: Any
+    paper: str,
+    *data: str | PathLike,
+    out: Out = None,
+    command: str | None = None,
+    dry_run: bool = False,
+    **options: Unpack[ReproductionKeywords],
 ) -> Study: ...
+@document_options(CounterfactualOptions)
 def reproduce(
     paper: str, *data: str | PathLike, out: Out = None, command: str | None = None, **options: Any
 ) -> Study | pd.DataFrame:
-    """Run a paper's study, with our results beside its own. `data` is downloaded if not given."""
+    """Run a paper's study, and report our results beside the paper's.
+
+    Args:
+        paper: "denoising" or "counterfactual". The keywords from `tune` on are for the latter.
+        data: The data sets. By default, the paper's are downloaded.
+        out, command: As for `bench`.
+    Returns:
+        The study. With `dry_run=True`, a table of its runs.
+    Example:
+        >>> siftrec.simulate(reviews=True, users=100, interactions=1200).to_csv("reviews.csv")
+        >>> runs = siftrec.reproduce("counterfactual", "reviews.csv", seeds=1, dry_run=True)
+        >>> "done" in set(runs["status"])
+        False
+    """
     from siftrec.study.papers import counterfactual, denoising
 
     if paper not in PAPERS:
@@ -106,19 +152,41 @@ def reproduce(
 
 
 def demo(out: Out = None) -> Study:
-    """A small study of simulated clicks, three in ten of them false, and of simulated reviews."""
+    """Run a small study of simulated clicks, 30% of them false, and of simulated reviews.
+
+    Args:
+        out: A folder to write the study to.
+    Returns:
+        The study. Without PyTorch, it has only closed-form models.
+    Example:
+        >>> list(siftrec.demo().results["dataset"].unique())
+        ['clicks', 'reviews']
+    """
     from siftrec.study.planning.plan import Arm
     from siftrec.study.runner import run_study
 
-    arms = [
-        Arm(replace(load(simulate(**log), **reading), name=name), StudyOptions.parse(grid))
-        for name, (log, reading, grid) in DEMO.items()
-    ]
+    has_torch = find_spec("torch") is not None
+    if not has_torch:
+        warn(f"Running only closed-form models. To add the learned ones: {INSTALL_NEURAL}")
+    arms = []
+    for name, (log, reading, grid) in DEMO.items():
+        split = replace(load(simulate(**log), **reading), name=name)
+        arms.append(Arm(split, StudyOptions.parse(grid if has_torch else CLOSED_FORM_DEMO)))
     return _run(lambda folder: run_study(arms, folder, Manifest(command="siftrec demo")), out)
 
 
 def load_study(folder: str | PathLike) -> Study:
-    """Open a finished study's folder."""
+    """Open a finished study.
+
+    Args:
+        folder: The `out` of an earlier study.
+    Returns:
+        The study, as `bench`, `reproduce` or `demo` returned it.
+    Example:
+        >>> study = siftrec.bench(siftrec.simulate(), out="study", models="ease", jobs=1)
+        >>> siftrec.load_study("study").results.equals(study.results)
+        True
+    """
     path = Path(folder).expanduser()
     return PAPERS.get(Folder(path).read_manifest().paper or "", Study).open(path)
 
@@ -138,20 +206,20 @@ def _is_study_file(data: Any) -> bool:
     return isinstance(data, str | PathLike) and Path(data).suffix == ".toml"
 
 
-def _settings(options: dict[str, Any]) -> dict[str, Any]:
+def _parse_settings(options: dict[str, Any]) -> dict[str, Any]:
     return StudyOptions.parse({"settings": options.get("settings", {})}).settings
 
 
-def _splits(data: Any, options: DataOptions) -> list[tuple[Any, Split]]:
-    """Each source of data, and its split."""
+def _load_splits(data: Any, options: DataOptions) -> list[tuple[Any, Split]]:
+    """Return each source of data with its split."""
     sources = data if isinstance(data, list | tuple | Mapping) else [data]
     if not sources:
         raise SiftrecError("Give at least one data set.")
     if isinstance(sources, Mapping):
-        return [(s, replace(as_split(s, options), name=name)) for name, s in sources.items()]
+        return [(s, replace(load_split(s, options), name=name)) for name, s in sources.items()]
     if any(map(_is_study_file, sources)):
         raise SiftrecError("Give a study file alone, and list every data set in its `data`.")
-    return [(source, as_split(source, options)) for source in sources]
+    return [(source, load_split(source, options)) for source in sources]
 
 
 def _run(work: Callable[[Path], None], out: Out) -> Study | pd.DataFrame:
@@ -163,5 +231,5 @@ def _run(work: Callable[[Path], None], out: Out) -> Study | pd.DataFrame:
         if command.forecast:
             return as_table(command.forecast.values())
         for failure in Folder(folder).failures():
-            note(failure)
+            warn(failure)
         return report(folder) if out else load_study(folder)

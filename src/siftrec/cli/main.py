@@ -58,7 +58,8 @@ class LazyCommands(UserDict[str, Any]):
 
 class CommandGroup(TyperGroup):
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"commands": LazyCommands(COMMANDS)})
+        super().__init__(**settings)
+        self.commands = LazyCommands(COMMANDS)
 
     def invoke(self, context: Any) -> Any:
         """Hide passwords in usage errors, which repeat an argument that may be a database URL."""

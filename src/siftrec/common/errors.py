@@ -28,3 +28,6 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> SiftrecError:
     return SiftrecError(
         f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known) or 'none'}."
     )
+
+
+INSTALL_NEURAL = 'pip install "siftrec[neural]"'

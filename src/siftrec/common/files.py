@@ -114,7 +114,17 @@ def _check_writable(path: Path) -> None:
 
 
 def for_spreadsheet(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """A copy with an apostrophe before any text, a heading too, that could start a formula."""
+    """Put an apostrophe before any text that a spreadsheet could run as a formula.
+
+    Args:
+        frame: Any data frame. Its headings and index are escaped too.
+    Returns:
+        An escaped copy.
+    Example:
+        >>> import pandas as pd
+        >>> list(siftrec.for_spreadsheet(pd.DataFrame({"item": ["=1+1", "i3"]}))["item"])
+        ["'=1+1", 'i3']
+    """
 
     def inert(cell: Any) -> Any:
         is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))

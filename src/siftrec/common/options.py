@@ -1,8 +1,10 @@
-"""Options are declared once, as typed fields. Flags, help and tuning derive from them."""
+"""Options are declared once, as typed fields. Flags, signatures and tuning derive from them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Self, TypeVar
+from inspect import Parameter, getdoc, signature
+from textwrap import fill, indent
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -21,7 +23,7 @@ class Options(BaseModel):
     )
 
     @classmethod
-    def parse(cls, values: dict[str, Any], owner: str = "") -> Self:
+    def parse(cls, values: Mapping[str, Any], owner: str = "") -> Self:
         """Check a user's values. `owner`, such as a model's name, is shown in errors."""
         for name in values:
             if name not in cls.model_fields:
@@ -37,8 +39,8 @@ class Options(BaseModel):
             raise SiftrecError(f"{name} cannot be {problem['input']!r}: {reason}.") from None
 
 
-def share_out(values: dict[str, Any], *kinds: type[Options]) -> list[Any]:
-    """One call's keyword arguments, as an instance of each of these kinds of options."""
+def share_out(values: Mapping[str, Any], *kinds: type[Options]) -> list[Any]:
+    """Parse one call's keyword arguments into an instance of each Options class."""
     known = [name for kind in kinds for name in kind.model_fields]
     for name in values:
         if name not in known:
@@ -48,9 +50,38 @@ def share_out(values: dict[str, Any], *kinds: type[Options]) -> list[Any]:
     ]
 
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def document_options(*kinds: type[Options]) -> Callable[[Function], Function]:
+    """Show these classes' fields in a function's signature and docstring, for its `**options`."""
+
+    def decorate(function: Function) -> Function:
+        declared = signature(function)
+        parameters = [p for p in declared.parameters.values() if p.kind != p.VAR_KEYWORD]
+        lines = [getdoc(function) or "", "", "Keyword Args:"]
+        for name, field in (pair for kind in kinds for pair in kind.model_fields.items()):
+            default = field.get_default(call_default_factory=True)
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default))
+            text = field.description or ""
+            if choices := _find_choices(field.annotation):
+                text += f" One of: {', '.join(map(repr, choices))}."
+            lines += [f"    {name}={default!r}", indent(fill(text), " " * 8)]
+        function.__doc__ = "\n".join(lines)
+        vars(function)["__signature__"] = declared.replace(parameters=parameters)
+        return function
+
+    return decorate
+
+
+def _find_choices(annotation: Any) -> tuple[Any, ...]:
+    parts = (annotation, *get_args(annotation))
+    return next((get_args(part) for part in parts if get_origin(part) is Literal), ())
+
+
 @dataclass(frozen=True)
 class Search:
-    """In a field's `Annotated` type: the range that tuning searches."""
+    """The range that tuning searches. It goes in a field's `Annotated` type."""
 
     low: float
     high: float
@@ -58,7 +89,7 @@ class Search:
 
 
 class Flag:
-    """In a field's `Annotated` type: its spelling on the command line, if not `--field-name`."""
+    """How the command line spells a field, if not `--field-name`. It goes in `Annotated`."""
 
     def __init__(self, *names: str, metavar: str | None = None, repeatable: bool = False) -> None:
         self.names = names
@@ -66,25 +97,26 @@ class Flag:
         self.repeatable = repeatable
 
 
-def _listed(given: Any) -> Any:
+def _parse_list(given: Any) -> Any:
     if isinstance(given, str):
         given = [part.strip() for part in given.split(",") if part.strip()]
     return tuple(dict.fromkeys(given)) if isinstance(given, Iterable) else (given,)
 
 
 Item = TypeVar("Item")
-Several = Annotated[tuple[Item, ...], BeforeValidator(_listed)]
+Several = Annotated[tuple[Item, ...], BeforeValidator(_parse_list)]
 """A list, one value, or values separated by commas. Repeats count once."""
 
 
-def _by_name(given: Any) -> Any:
+def _parse_weights(given: Any) -> Any:
     if isinstance(given, Mapping):
         return {str(name).strip().lower(): value for name, value in given.items()}
-    pairs = [part.rpartition("=") for one in map(str, _listed(given)) for part in _listed(one)]
+    pairs = [part.rpartition("=") for one in _parse_list(given) for part in _parse_list(str(one))]
     if not all(name for name, _, _ in pairs):
         raise ValueError("Write each name with its number, as in view=1,purchase=8")
-    return _by_name({name: value for name, _, value in pairs})
+    return _parse_weights({name: value for name, _, value in pairs})
 
 
-Weights = Annotated[dict[str, Annotated[float, Field(ge=-1e9, le=1e9)]], BeforeValidator(_by_name)]
+Weight = Annotated[float, Field(ge=-1e9, le=1e9)]
+Weights = Annotated[dict[str, Weight], BeforeValidator(_parse_weights)]
 """A number for each name, in lower case: a dict, or text such as `view=1,purchase=8`."""

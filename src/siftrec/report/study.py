@@ -25,7 +25,14 @@ class Study(Results):
         return [view for view in views if view.sides]
 
     def write(self, folder: str | PathLike, extra: Extra = ()) -> None:
-        """Write the CSV files, tables/, figures/ and report.html. `extra` follows the verdict."""
+        """Write the CSV files, tables/, figures/ and report.html.
+
+        Args:
+            folder: Where to write them.
+            extra: Sections to add after the verdict, or functions that make one from the study.
+        Example:
+            >>> siftrec.bench(siftrec.simulate(), models="ease", jobs=1).write("report")
+        """
         folder = Path(folder).expanduser()
         frames = {n: getattr(self, n) for n in ("results", "curves", "comparisons", "runs")}
         if self.manifest.options.get("candidates"):
@@ -39,7 +46,14 @@ class Study(Results):
         write_report(folder, joined(d.name for d in self.manifest.datasets), sections)
 
     def show(self, extra: Extra = ()) -> None:
-        """Print the verdict and the table of scores, then any `extra` sections."""
+        """Print the verdict and the table of scores.
+
+        Args:
+            extra: Sections to print after them, as for `write`.
+        Example:
+            >>> siftrec.bench(siftrec.simulate(), models="ease", jobs=1).show()
+            Verdict...
+        """
         terminal.show(self._built([*SUMMARY, *extra]))
 
     def _repr_html_(self) -> str:

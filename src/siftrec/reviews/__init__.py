@@ -1,1 +1,1 @@
-"""From review text to mentions of aspects, and from those to the matrices that models read."""
+"""Extract mentions of aspects from review text, and build the matrices that models read."""

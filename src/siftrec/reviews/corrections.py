@@ -1,11 +1,11 @@
-"""What general English lexicons get wrong about reviews. No list is for one kind of product."""
+"""Corrections to general English lexicons, for reviews of any kind of product."""
 
 
-def word_set(words: str) -> frozenset[str]:
+def split_words(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-VAGUE = word_set(
+VAGUE = split_words(
     """
     thing stuff item product purchase unit piece part one ones other others mine none something
     anything everything someone anyone everyone somebody anybody everybody nobody people person
@@ -22,23 +22,23 @@ VAGUE = word_set(
 )
 """Nouns that name no aspect of anything."""
 
-FAULTS = word_set(
+FAULTS = split_words(
     """
     break breaks broke broken crack cracked crash freeze froze die stopped leak snapped rattle
     wobble returned refund replaced defective faulty flimsy overpriced pricey expensive slow noisy
     wish should supposed
     """
 )
-MERITS = word_set(
+MERITS = split_words(
     """
     sturdy durable reliable well-made well-built affordable inexpensive reasonable quick works
     recommend
     """
 )
-NEUTRAL = word_set(
+NEUTRAL = split_words(
     """
     like play plays played playing pretty please want kind sure able own many more most much few
     very first real right whole full top other due half live mean little number value no yes
     """
 )
-"""Words that the lexicons score, but that in a review are seldom a verdict."""
+"""Words that the lexicons score, but that in a review seldom express an opinion."""

@@ -1,4 +1,4 @@
-"""From English reviews to mentions of aspects."""
+"""Extracting mentions of aspects from English reviews."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,33 +12,32 @@ import numpy as np
 
 from siftrec.data.interactions import Interactions
 from siftrec.data.mentions import Mention, cells
-from siftrec.reviews.patterns import Finding, clauses
-from siftrec.reviews.polarity import Polarities, as_stars
+from siftrec.reviews.patterns import Candidate, parse_clauses
+from siftrec.reviews.polarity import Polarities, select_ratings
 from siftrec.reviews.vocabulary import Vocabulary
 
-Reading = tuple[Finding, ...]
-"""One review's findings."""
+ParsedReview = tuple[Candidate, ...]
 
 _extracted: WeakKeyDictionary[Interactions, Interactions] = WeakKeyDictionary()
 
 
 def with_mentions(train: Interactions) -> Interactions:
-    """These rows with their mentions, found by an extractor that is fitted on them alone."""
+    """Add mentions to these rows, with an extractor that is fitted on them alone."""
     if train.mentions is not None:
         return train
     if train not in _extracted:
         assert train.texts is not None
-        readings = read(train.texts)
-        mentions = Extractor.fit(readings, train.signal).mentions(readings)
+        reviews = parse_reviews(train.texts)
+        mentions = Extractor.fit(reviews, train.signal).extract(reviews)
         _extracted[train] = replace(train, mentions=cells(mentions))
     return _extracted[train]
 
 
-def read(texts: Iterable[str]) -> list[Reading]:
-    """The slow step, which fitting and extracting share. Equal findings are stored once."""
-    stored: dict[Finding, Finding] = {}
+def parse_reviews(texts: Iterable[str]) -> list[ParsedReview]:
+    """Parse each review. This is the slow step, so fitting and extracting share its result."""
+    stored: dict[Candidate, Candidate] = {}  # Equal candidates share one object, to save memory.
     return [
-        tuple(stored.setdefault(f, f) for _, findings in clauses(text) for f in findings)
+        tuple(stored.setdefault(c, c) for _, found in parse_clauses(text) for c in found)
         for text in texts
     ]
 
@@ -49,27 +48,27 @@ class Extractor:
     polarities: Polarities
 
     @classmethod
-    def fit(cls, readings: list[Reading], signal: np.ndarray | None = None) -> Self:
-        vocabulary = Vocabulary.fit(Counter(chain.from_iterable(readings)))
-        name = cache(vocabulary.name)
+    def fit(cls, reviews: list[ParsedReview], signal: np.ndarray | None = None) -> Self:
+        vocabulary = Vocabulary.fit(Counter(chain.from_iterable(reviews)))
+        name = cache(vocabulary.find_aspect)
         uses = (
             {
-                (name(f.phrase), f.opinion)
-                for f in reading
-                if f.opinion and not f.negated and (name(f.phrase) or not f.phrase)
+                (name(c.phrase), c.opinion)
+                for c in review
+                if c.opinion and not c.negated and (name(c.phrase) or not c.phrase)
             }
-            for reading in readings
+            for review in reviews
         )
-        return cls(vocabulary, Polarities.fit(uses, as_stars(signal)))
+        return cls(vocabulary, Polarities.fit(uses, select_ratings(signal)))
 
-    def mentions(self, readings: Iterable[Reading]) -> Iterator[tuple[Mention, ...]]:
-        mention = cache(self.mention)
-        return (tuple(filter(None, map(mention, reading))) for reading in readings)
+    def extract(self, reviews: Iterable[ParsedReview]) -> Iterator[tuple[Mention, ...]]:
+        mention = cache(self.to_mention)
+        return (tuple(filter(None, map(mention, review))) for review in reviews)
 
-    def mention(self, finding: Finding) -> Mention | None:
-        """Signed by its opinion word if it has one, and otherwise by its clause."""
-        if not (aspect := self.vocabulary.name(finding.phrase)):
+    def to_mention(self, candidate: Candidate) -> Mention | None:
+        """The sentiment is that of the opinion word if there is one, or else of the clause."""
+        if not (aspect := self.vocabulary.find_aspect(candidate.phrase)):
             return None
-        if sign := self.polarities.of(aspect, finding.opinion):
-            return Mention(aspect, finding.opinion, float(-sign if finding.negated else sign))
-        return Mention(aspect, "", float(finding.tone))
+        if sign := self.polarities.get_sign(aspect, candidate.opinion):
+            return Mention(aspect, candidate.opinion, float(-sign if candidate.negated else sign))
+        return Mention(aspect, "", float(candidate.tone))

@@ -19,14 +19,14 @@ from siftrec.common.randomness import stream
 from siftrec.data.interactions import Indices, Interactions
 
 TOP = 5
-"""The top of the scale."""
-# Imputation's number of factors, its penalty, and its passes over both sides.
+"""The largest value of a cell."""
+# Imputation uses this many factors, this L2 regularisation, and this many ALS iterations.
 RANK, RIDGE, SWEEPS = 16, 2.0, 8
 
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """A or B. Indices are sorted."""
+    """The matrix A or B, with sorted indices."""
 
     matrix: csr_array
     """Users or items × aspects."""
@@ -42,7 +42,7 @@ class Aspects:
 
     @classmethod
     def of(cls, train: Interactions, most: int = 500, impute: bool = False) -> Self:
-        """From the rows' mentions of the `most` frequent aspects. `impute` fills every cell."""
+        """Build both matrices for the `most` frequent aspects. `impute` fills every cell."""
         assert train.mentions is not None
         mentions = [mention for review in train.mentions for mention in review]
         frequency = Counter(mention.aspect for mention in mentions)
@@ -50,41 +50,43 @@ class Aspects:
         numbers = {name: number for number, name in enumerate(names)}
         rows = np.arange(len(train)).repeat([len(review) for review in train.mentions])
         columns = np.array([numbers.get(mention.aspect, -1) for mention in mentions], np.int64)
-        # The real part counts, and the imaginary part sums sentiment, so a cell never cancels.
+        # The real part counts mentions and the imaginary part sums sentiment, so no cell is zero.
         tallies = 1 + 1j * np.array([mention.sentiment for mention in mentions])
         kept = columns >= 0
         shape = len(train), len(names)
         reviews = csr_array((tallies[kept], (rows[kept], columns[kept])), shape)
         return cls(
             names,
-            _profiles(reviews, train.users, train.n_users, lambda t: np.tanh(t.real / 2), impute),
-            _profiles(reviews, train.items, train.n_items, lambda t: expit(t.imag), impute),
+            _build_profiles(
+                reviews, train.users, train.n_users, lambda t: np.tanh(t.real / 2), impute
+            ),
+            _build_profiles(reviews, train.items, train.n_items, lambda t: expit(t.imag), impute),
         )
 
 
-def _profiles(
+def _build_profiles(
     reviews: csr_array,
     owners: Indices,
     n_owners: int,
     level: Callable[[np.ndarray], np.ndarray],
     impute: bool,
 ) -> Profiles:
-    def scaled(tallies: np.ndarray) -> np.ndarray:
+    def scale(tallies: np.ndarray) -> np.ndarray:
         return np.where(tallies.real > 0, 1 + (TOP - 1) * level(tallies), 0).astype(np.float32)
 
     rows, columns = reviews.tocoo().coords
     totals = csr_array((reviews.data, (owners[rows], columns)), (n_owners, reviews.shape[1]))
-    matrix = csr_array((scaled(totals.data), totals.indices, totals.indptr), totals.shape)
-    rest = scaled(totals[owners[rows], columns] - reviews.data)
+    matrix = csr_array((scale(totals.data), totals.indices, totals.indptr), totals.shape)
+    rest = scale(totals[owners[rows], columns] - reviews.data)
     if impute:
-        guesses, observed = _imputed(matrix), matrix.toarray()
-        matrix = csr_array(np.where(observed > 0, observed, guesses))
-        rest = np.where(rest > 0, rest, guesses[owners[rows], columns])
+        estimates, observed = _impute(matrix), matrix.toarray()
+        matrix = csr_array(np.where(observed > 0, observed, estimates))
+        rest = np.where(rest > 0, rest, estimates[owners[rows], columns])
     return Profiles(matrix, csr_array((rest, reviews.indices, reviews.indptr), reviews.shape))
 
 
-def _imputed(matrix: csr_array) -> np.ndarray:
-    """A guess for every cell, by alternating least squares on the observed ones."""
+def _impute(matrix: csr_array) -> np.ndarray:
+    """Estimate every cell by alternating least squares on the observed ones."""
     mean, observed = matrix.data.mean(), matrix.sign()
     centred = matrix - mean * observed
     factors = [stream("imputation").normal(0, 0.1, (matrix.shape[1], RANK))]

@@ -1,4 +1,4 @@
-"""Which words praise and which blame: the lexicons' view, unless the stars clearly differ."""
+"""The polarity of opinion words: the lexicons', unless the ratings clearly disagree."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,14 +9,14 @@ from typing import Self
 
 import numpy as np
 
-from siftrec.reviews.lexicons import opinions, valences
+from siftrec.reviews.lexicons import load_opinions, load_valences
 
 Use = tuple[str, str]
-"""An aspect and the word for it. With no aspect, the word is a verdict on anything."""
+"""An aspect and its opinion word. An empty aspect stands for the word's use with any aspect."""
 
-LEAST_USES, LEAST_PAIR_USES = 5, 10
-SURE = 2.5
-"""Standard errors between the stars that go with a word and the mean of all."""
+MIN_USES, MIN_PAIR_USES = 5, 10
+Z_THRESHOLD = 2.5
+"""How many standard errors a word's mean rating must be from the overall mean to give it a sign."""
 
 
 @dataclass(frozen=True)
@@ -25,55 +25,55 @@ class Polarities:
 
     @classmethod
     def fit(cls, uses: Iterable[set[Use]], stars: np.ndarray | None) -> Self:
-        """From each review's rating, and the uses in it that are not negated."""
+        """Learn signs from each review's rating, and the uses in it that are not negated."""
         if stars is None:
             return cls({})
         known = stars[~np.isnan(stars)].tolist()
         mean, spread = fmean(known), pstdev(known)
-        ratings, verdicts = defaultdict(list), set[str]()
+        ratings, evaluative = defaultdict(list), set[str]()
         for review, rating in zip(uses, stars.tolist(), strict=True):
-            verdicts.update(word for aspect, word in review if not aspect)
+            evaluative.update(word for aspect, word in review if not aspect)
             for use in () if isnan(rating) else review | {("", word) for _, word in review}:
                 ratings[use].append(rating)
         signs = {
-            use: _learned(use, (fmean(given) - mean) / spread, len(given))
+            use: _learn_sign(use, (fmean(given) - mean) / spread, len(given))
             for use, given in ratings.items()
-            if len(given) >= (LEAST_PAIR_USES if use[0] else LEAST_USES)
-            and use[1] in verdicts  # Nothing is "very electric".
+            if len(given) >= (MIN_PAIR_USES if use[0] else MIN_USES)
+            and use[1] in evaluative  # Nothing is "very electric".
         }
         return cls({use: sign for use, sign in signs.items() if sign is not None})
 
-    def of(self, aspect: str, word: str) -> int:
-        """1, −1, or 0 for a word that is no opinion."""
+    def get_sign(self, aspect: str, word: str) -> int:
+        """Return 1 or −1, or 0 for a neutral word."""
         if word.startswith("too "):
             return -1
-        general = self.learned.get(("", word), opinions().get(word, 0))
+        general = self.learned.get(("", word), load_opinions().get(word, 0))
         return self.learned.get((aspect, word), general)
 
 
-def as_stars(signal: np.ndarray | None) -> np.ndarray | None:
-    """The signal if it is ratings: whole or half steps from 0 to 10, not all the same."""
+def select_ratings(signal: np.ndarray | None) -> np.ndarray | None:
+    """Return the signal if it holds ratings: whole or half steps from 0 to 10 that vary."""
     if signal is None:
         return None
     levels = np.unique(signal[~np.isnan(signal)])
     return signal if len(levels) > 1 and np.isin(levels, np.arange(21) / 2).all() else None
 
 
-def _learned(use: Use, lift: float, count: int) -> int | None:
-    """The sign that the stars show, if any. `lift` is their mean's excess, in standard deviations.
+def _learn_sign(use: Use, lift: float, count: int) -> int | None:
+    """Return the sign that the ratings show, if any. `lift` is their standardised mean.
 
-    Most ratings are high. So faint praise lies below the mean, and only a large drop is blame.
-    True blame lies well below it, so a mild word that does not is no blame: "low price".
+    Most ratings are high, so mild praise lies below the mean, and only a large drop is negative.
+    A mildly negative word whose ratings do not drop is not a complaint, as in "low price".
     """
     aspect, word = use
-    errors, listed, valence = lift * sqrt(count), opinions().get(word), valences().get(word, 0)
+    z, listed, valence = lift * sqrt(count), load_opinions().get(word), load_valences().get(word, 0)
     if listed == 1:
-        return -1 if lift <= -1.75 and errors <= -2 * SURE else None
+        return -1 if lift <= -1.75 and z <= -2 * Z_THRESHOLD else None
     if listed == -1:
-        if errors >= 2 * SURE:
+        if z >= 2 * Z_THRESHOLD:
             return 1
-        return int(errors >= 1) if aspect and valence > -0.4 and lift > 0 else None
-    leaning = errors + 10 * valence
-    if leaning >= SURE:
+        return int(z >= 1) if aspect and valence > -0.4 and lift > 0 else None
+    leaning = z + 10 * valence
+    if leaning >= Z_THRESHOLD:
         return 1
-    return -1 if leaning <= -SURE and lift <= (-1 if valence > 0 else -0.5) else None
+    return -1 if leaning <= -Z_THRESHOLD and lift <= (-1 if valence > 0 else -0.5) else None

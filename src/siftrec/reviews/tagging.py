@@ -1,4 +1,4 @@
-"""From a review to its words, and a letter for each that gives its part of speech.
+"""Tokenising a review, and tagging each word's part of speech with one letter.
 
     N noun          J adjective   R adverb     V verb          G participle     L linking verb
     D determiner    Q this, all   S subject    H have, do      T to, modal      I preposition
@@ -12,7 +12,7 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from siftrec.reviews.lexicons import parts_of_speech
+from siftrec.reviews.lexicons import load_tags
 
 MARKUP = re.compile(r"</?(?:br|p|div|li|[uo]l|h\d)\b[^<>]{0,200}>", re.IGNORECASE)
 UNREAD = re.compile(r"</?[a-zA-Z][^<>]{0,200}>|(?:https?://|www\.)\S+")
@@ -46,7 +46,7 @@ LISTED = {
     "|": "but however although though whereas yet except while unless ; : ( ) - – — --",
     "&": "and or &",
     ",": ",",
-    # A noun or a linking verb, which the repairs settle.
+    # These are nouns or linking verbs. REPAIRS decides which.
     "?": "sound sounds look looks feel feels taste tastes smell smells work works fit fits",
 }
 # Brill's lexicon has one tag for a word, so its neighbours correct it.
@@ -75,7 +75,7 @@ REPAIRS = [
 class Tagged(NamedTuple):
     written: list[str]
     words: list[str]
-    """In lower case."""
+    """The same words in lower case."""
     tags: str
 
 
@@ -84,7 +84,7 @@ def tag(text: str) -> Tagged:
     text = APOSTROPHE.sub("'", UNREAD.sub(" ", MARKUP.sub("\n", text)))
     written = TOKEN.findall(text)
     words = list(map(str.lower, written))
-    tags = "".join(map(_letter, words))
+    tags = "".join(map(_tag_word, words))
     # "Strings break" has a verb, and "guitar strap" has none.
     tags = re.sub("(?<=N)B", lambda verb: "NV"[words[verb.start() - 1][-1] == "s"], tags)
     for wrong, right in REPAIRS:
@@ -93,16 +93,16 @@ def tag(text: str) -> Tagged:
 
 
 @lru_cache(100_000)
-def _letter(word: str) -> str:
+def _tag_word(word: str) -> str:
     if word[0] in ".!?\n":
         return "."
     if word.endswith("n't"):
         return "X"
-    if letter := _letters().get(word):
+    if letter := _load_letters().get(word):
         return letter
     if not (3 <= len(word) <= 24 and word.replace("-", "").isalpha()):
         return "O"
-    if _letters().get(word.rpartition("-")[2]) in ("J", "G"):
+    if _load_letters().get(word.rpartition("-")[2]) in ("J", "G"):
         return "J"
     if word.endswith(("able", "ful", "ish", "less", "ous", "ive", "ky", "py", "hy", "bly")):
         return "J"
@@ -110,7 +110,7 @@ def _letter(word: str) -> str:
 
 
 @cache
-def _letters() -> dict[str, str]:
+def _load_letters() -> dict[str, str]:
     letters = {penn: letter for letter, tags in PENN.items() for penn in tags.split()}
-    known = {word: letters.get(penn, "O") for word, penn in parts_of_speech().items()}
+    known = {word: letters.get(penn, "O") for word, penn in load_tags().items()}
     return known | {word: letter for letter, words in LISTED.items() for word in words.split()}

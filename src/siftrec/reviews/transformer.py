@@ -1,15 +1,15 @@
-"""Signs from a Hugging Face sentiment classifier, in place of the word lists."""
+"""Sentiment from a Hugging Face sentiment classifier, in place of the word lists."""
 
 from pathlib import Path
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.mentions import Mention
 from siftrec.reviews.extraction import Extractor
-from siftrec.reviews.patterns import clauses
+from siftrec.reviews.patterns import parse_clauses
 
 SIGNS = {"positive": 1.0, "pos": 1.0, "negative": -1.0, "neg": -1.0}
-CONFIDENT = 0.8
-BATCH, LONGEST = 32, 128
+MIN_CONFIDENCE = 0.8
+BATCH_SIZE, MAX_TOKENS = 32, 128
 
 
 class Classifier:
@@ -25,13 +25,13 @@ class Classifier:
         source = str(Path(name).expanduser()) if name.startswith("~") else name
         try:
             self.pipeline = pipeline("text-classification", source, trust_remote_code=False)
-        except Exception as error:  # The hub, tokenizers and safetensors share no narrower kind.
+        except Exception as error:  # The hub, tokenizers and safetensors share no error class.
             reason = str(error).strip().partition("\n")[0]
             raise SiftrecError(f"Cannot load the model {name}: {reason}") from None
         tokenizer = self.pipeline.tokenizer
         if tokenizer is None or len(tokenizer) <= len(tokenizer.all_special_tokens):
             raise SiftrecError(f"Cannot load the model {name}: it has no tokenizer's files.")
-        self.batch = BATCH if tokenizer.pad_token else 1
+        self.batch = BATCH_SIZE if tokenizer.pad_token else 1
         labels = list((self.pipeline.model.config.id2label or {}).values())
         if not {1, -1} <= {SIGNS.get(label.lower()) for label in labels}:
             raise SiftrecError(
@@ -39,25 +39,28 @@ class Classifier:
                 "whose labels include positive and negative."
             )
 
-    def mentions(self, extractor: Extractor, review: str) -> tuple[Mention, ...]:
-        """The extractor's mentions, each with its clause's sign, or 0 where the model is unsure.
+    def extract(self, extractor: Extractor, review: str) -> tuple[Mention, ...]:
+        """Give each mention its clause's sentiment, or 0 where the model is unsure.
 
         A batch never spans reviews, so that one review cannot change another's rounding.
         """
-        said = [
+        clauses = [
             (" ".join(words).replace(" ,", ","), mentions)
-            for words, findings in clauses(review)
-            if (mentions := list(filter(None, map(extractor.mention, findings))))
+            for words, candidates in parse_clauses(review)
+            if (mentions := list(filter(None, map(extractor.to_mention, candidates))))
         ]
-        if not said:
+        if not clauses:
             return ()
-        texts = [text for text, _ in said]
-        verdicts = self.pipeline(texts, batch_size=self.batch, truncation=True, max_length=LONGEST)
+        texts = [text for text, _ in clauses]
+        predictions = self.pipeline(
+            texts, batch_size=self.batch, truncation=True, max_length=MAX_TOKENS
+        )
         signs = (
-            SIGNS.get(v["label"].lower(), 0.0) if v["score"] >= CONFIDENT else 0.0 for v in verdicts
+            SIGNS.get(p["label"].lower(), 0.0) if p["score"] >= MIN_CONFIDENCE else 0.0
+            for p in predictions
         )
         return tuple(
             mention._replace(sentiment=sign)
-            for (_, mentions), sign in zip(said, signs, strict=True)
+            for (_, mentions), sign in zip(clauses, signs, strict=True)
             for mention in mentions
         )

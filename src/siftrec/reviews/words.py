@@ -1,4 +1,4 @@
-"""Reviews as rows of word numbers."""
+"""Encoding reviews as rows of word ids."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ WORD = re.compile(r"\w+")
 
 
 def numbered_words(texts: Iterable[str], length: int, vocabulary: int) -> Indices:
-    """Texts × `length`, padded with 0. Words count from 1, commonest first; rarer ones are cut."""
+    """Encode the first `length` words, padded with 0. Ids start at 1 for the commonest word."""
     openings = [[word[0].lower() for word in islice(WORD.finditer(t), length)] for t in texts]
     counts = Counter(chain.from_iterable(openings))
     kept = sorted(counts, key=lambda word: (-counts[word], word))[:vocabulary]
