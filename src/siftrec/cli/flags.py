@@ -37,10 +37,11 @@ def with_flags(**panels: type[Options]) -> Callable[[Command], Command]:
 
 def _make_parameter(name: str, field: FieldInfo, panel: str) -> Parameter:
     flag = next((m for m in field.metadata if isinstance(m, Flag)), Flag())
+    metavar = flag.metavar or _format_metavar(field.annotation)
     option = typer.Option(
         *flag.names or [f"--{name.replace('_', '-')}"],
         help=_format_help(field),
-        metavar=None if field.annotation is bool else flag.metavar or _format_metavar(field.annotation),
+        metavar=None if field.annotation is bool else metavar,
         rich_help_panel=panel,
     )
     repeatable = flag.repeatable or get_origin(field.annotation) is dict
