@@ -10,10 +10,10 @@ import siftrec
 from siftrec.common.component import Settings
 from siftrec.evaluation.holdout import Holdout
 from siftrec.fitting.recipe import Recipe
-from siftrec.learned.methods import METHODS
+from siftrec.models.registry import METHODS
 from siftrec.learned.training.isolation import isolated
 from siftrec.learned.training.loop import train
-from siftrec.models import MODELS
+from siftrec.models.registry import MODELS
 from siftrec.models.options import TrainingOptions
 
 K = 20

@@ -7,11 +7,11 @@ import siftrec
 from siftrec.common.component import Spec
 from siftrec.fitting.recipe import Recipe
 from siftrec.learned.method import ERM
-from siftrec.learned.methods import METHODS
+from siftrec.models.registry import METHODS
 from siftrec.learned.run import Run
 from siftrec.learned.training.isolation import isolated
 from siftrec.learned.training.loop import train
-from siftrec.models import MODELS
+from siftrec.models.registry import MODELS
 from siftrec.models.options import TrainingOptions
 
 data, *aspects = sys.argv[1:]

@@ -6,12 +6,16 @@ import torch
 from siftrec.common.component import Spec
 from siftrec.data.interactions import Interactions
 from siftrec.fitting.recipe import Recipe
-from siftrec.learned.methods import METHODS
 from siftrec.learned.model import Learned
 from siftrec.learned.run import Run
-from siftrec.learned.training.loop import train
-from siftrec.models import MODELS
+from siftrec.learned.scorer import Network
+from siftrec.learned.training import loop
+from siftrec.models.estimator import Job
 from siftrec.models.options import TrainingOptions
+from siftrec.models.registry import METHODS, MODELS
+from siftrec.scoring.query import Query
+from siftrec.scoring.ranking import Ranker
+from siftrec.scoring.scorers import Scorer
 from siftrec.testing import planted
 
 LEARNED = [name for name in MODELS.names() if issubclass(MODELS.find(name), Learned)]
@@ -41,7 +45,39 @@ def spec(registry, wanted):
 
 def recipe(model, method="erm"):
     model, method = spec(MODELS, model), spec(METHODS, method)
+    if not model.cls.has_epochs:
+        return Recipe(model)
     return Recipe(model.changed(loss=loss) if (loss := method.cls.needs_loss) else model, method)
+
+
+def train(recipe, rows, options, seed=0, **rest):
+    return loop.train(
+        recipe.model, Job(rows=rows, method=recipe.method, options=options, seed=seed, **rest)
+    )
+
+
+def ranker_of(model):
+    return Ranker(Network(model), model.history)
+
+
+def solved(model, rows=None, threads=1):
+    """The scorer of a closed-form model."""
+    rows = rows or planted().under("strict").train
+    return recipe(model).fit(Job(rows=rows, threads=threads)).ranker.scorer
+
+
+def dense_scores(scorer, rows):
+    return scorer.scores(Query(np.arange(rows.n_users), rows, rows))
+
+
+class Fixed(Scorer):
+    """Scores from a users × items table."""
+
+    def __init__(self, table):
+        self.table = np.asarray(table, np.float32)
+
+    def scores(self, query):
+        return self.table[query.users]
 
 
 def trained(model, method="erm", rows=None, **options):

@@ -16,13 +16,16 @@ def released(real_data):
     return folder
 
 
-def test_every_model_gives_the_same_lists(released):
+def test_every_model_gives_the_same_lists(released, tmp_path):
     expected = pd.read_csv(released / "lists.csv")
     assert set(expected.model) == {path.stem for path in released.glob("*.siftrec")}
     for name, lists in expected.groupby("model"):
-        found = siftrec.load_model(released / f"{name}.siftrec").recommend(lists.user.unique(), k=5)
+        (model := siftrec.load_model(released / f"{name}.siftrec")).save(tmp_path / name)
         lists = lists.drop(columns="model").reset_index(drop=True)
-        assert_frame_equal(found, lists, check_dtype=False, rtol=1e-4, obj=name)
+        for opened in (model, siftrec.load_model(tmp_path / name)):
+            found = opened.recommend(lists.user.unique(), k=5)
+            assert_frame_equal(found, lists, check_dtype=False, rtol=1e-4, obj=name)
+        assert len(model.suspects()) == 1500
 
 
 def test_a_study_gives_the_same_tables(released, run, tmp_path):

@@ -9,12 +9,13 @@ from siftrec.common.component import Spec
 from siftrec.common.randomness import stream
 from siftrec.data.sampling import unseen_items
 from siftrec.evaluation.holdout import Holdout
-from siftrec.learned.methods import METHODS
+from siftrec.models.registry import METHODS
 from siftrec.learned.training.isolation import isolated
 from siftrec.learned.training.loop import train
 from siftrec.learned.training.rules import RULES
-from siftrec.learned.training.validation import Evidence, Examiner, Validation
-from siftrec.models import MODELS
+from siftrec.evaluation.validation import Validation
+from siftrec.learned.training.evidence import Evidence, EpochEvaluator
+from siftrec.models.registry import MODELS
 from siftrec.models.options import TrainingOptions
 from speed.inputs import CLEAN, read_split, write_input, write_log
 from speed.limits import loops
@@ -69,7 +70,7 @@ def rule(name, small, large):
 
     def measure(parts):
         trained = train(recipe, parts.train, TrainingOptions(epochs=1))
-        evidence = Evidence(Examiner(Validation.of(parts), trained.method), 1)
+        evidence = Evidence(EpochEvaluator(Validation.of(parts), trained.method), 1)
         with isolated():
             return [seconds(Spec.of(RULES.find(name)).build().score, evidence)]
 

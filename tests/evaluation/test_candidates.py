@@ -4,9 +4,10 @@ import torch
 import siftrec
 from siftrec.evaluation.candidates import draw_candidates
 from siftrec.evaluation.holdout import Holdout
+from siftrec.scoring.ranking import Ranker
 from siftrec.testing import planted
 
-from helpers import rows_of
+from helpers import Fixed, rows_of
 
 
 def items_of(rows, user):
@@ -28,11 +29,11 @@ def test_a_list_is_the_candidates_in_order_of_score():
     parts = planted().under("strict")
     test, generator = Holdout.of_test(parts, 12), torch.Generator().manual_seed(0)
     scores = torch.rand(parts.train.n_users, parts.train.n_items, generator=generator)
-    lists, of_all = test.both_lists(lambda users: scores[users], 5)
+    lists, of_all = test.both_lists(Ranker(Fixed(scores), parts.train), 5)
     for user, listed in zip(test.users, lists.items, strict=True):
         ordered = sorted(items_of(test.candidates, user), key=lambda item: -scores[user, item])
         assert listed.tolist() == ordered[:5]
-    whole = Holdout.of_test(parts).lists(lambda users: scores[users], 5)
+    whole = Holdout.of_test(parts).lists(Ranker(Fixed(scores), parts.train), 5)
     assert np.array_equal(of_all.items, whole.items)
 
 

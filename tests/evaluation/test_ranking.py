@@ -5,11 +5,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siftrec.common.errors import SiftrecError
+from siftrec.learned.model import Solved
+from siftrec.learned.scorer import Network
 from siftrec.scoring import ranking
-from siftrec.scoring.best import LONG_LIST
-from siftrec.scoring.ranking import top_k, top_k_or_popular
+from siftrec.scoring.query import Query
+from siftrec.scoring.ranking import LONG_LIST, Fallback, Ranker
 
-from helpers import rows_of
+from helpers import Fixed, rows_of
+
+
+class Tabled(Solved):
+    def ranker(self):
+        return lambda users: self.config(users)
+
+
+def top_k(scorer, seen, k, users=None, fallback=None, threads=1):
+    query = Query(np.arange(seen.n_users) if users is None else np.array(users), seen, seen)
+    return Ranker(scorer, seen, fallback).lists(query, k, threads)
 
 
 def by_sorting(scores, seen, k):
@@ -34,41 +46,53 @@ def problems(draw):
     return scores.astype(np.float32), seen, k
 
 
+@given(problems())
+def test_lists_equal_a_stable_sort_without_the_seen_items(problem):
+    scores, seen, k = problem
+    rows, expected = rows_of(seen, scores.shape[1]), by_sorting(*problem)
+    assert top_k(Fixed(scores), rows, k).items.tolist() == expected
+    assert [
+        top_k(Fixed(scores), rows, k, [user]).items[0].tolist() for user in range(6)
+    ] == expected
+
+
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 @given(problems())
-def test_lists_equal_a_stable_sort_without_the_seen_items(device, problem):
+def test_the_top_k_for_a_gpu_gives_the_same_lists(device, problem):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("there is no CUDA device")
     scores, seen, k = problem
-    table = torch.from_numpy(scores).to(device)
-    lists = top_k(lambda users: table[users], np.arange(6), rows_of(seen, scores.shape[1]), k)
-    assert lists.items.tolist() == by_sorting(scores, seen, k)
+    rows = rows_of(seen, scores.shape[1])
+    network = Network(Tabled(torch.from_numpy(scores).to(device).__getitem__, rows))
+    items, _ = network._best(Query(np.arange(6), rows, rows), min(k, rows.n_items))
+    assert items.tolist() == by_sorting(*problem)
 
 
 def test_tied_scores_give_the_same_lists_in_blocks_of_any_size(monkeypatch):
-    scores = torch.from_numpy(np.random.default_rng(0).integers(3, size=(20, 50))).float()
+    scorer = Fixed(np.random.default_rng(0).integers(3, size=(20, 50)))
     seen = rows_of([[user] for user in range(20)], 50)
-    whole = top_k(scores.__getitem__, np.arange(20), seen, 10).items
-    monkeypatch.setattr(ranking, "CPU_BLOCK", 1)
+    whole = top_k(scorer, seen, 10).items
+    monkeypatch.setattr(ranking, "BLOCK", 1)
     for size in (1, 7):
         monkeypatch.setattr(ranking, "FEWEST_USERS", size)
-        assert np.array_equal(top_k(scores.__getitem__, np.arange(20), seen, 10).items, whole)
+        assert np.array_equal(top_k(scorer, seen, 10, threads=3).items, whole)
 
 
 def test_scores_that_keep_rising_keep_raising_the_floor():
-    scores, seen = np.arange(3000, dtype=np.float32)[None] // 2, [{5, 2998}]
-    lists = top_k(lambda _: torch.from_numpy(scores), np.arange(1), rows_of(seen, 3000), 3)
-    assert lists.items.tolist() == [[2999, 2996, 2997]]
+    lists = top_k(Fixed([np.arange(3000) // 2] * 2), rows_of([{5, 2998}] * 2, 3000), 3)
+    assert lists.items.tolist() == [[2999, 2996, 2997]] * 2
 
 
-def test_a_user_without_training_rows_gets_popular_items():
-    train = rows_of([[2], [1, 2], []], 4)
-    scores = torch.tensor([[0.0, 1, 2, 3]] * 3)
-    lists = top_k_or_popular(scores.__getitem__, np.array([0, 2, 3]), train.resized(4, 4), 2, train)
-    assert lists.items.tolist() == [[3, 1], [2, 1], [2, 1]]
+def test_popularity_serves_unknown_users_and_orders_items_without_a_link():
+    train = rows_of([[0], [2, 3], [3], []], 5)
+    lists = top_k(Fixed([[0, 7, 0, 0, 0]]), train, 3, [0, 3, 9], Fallback.of(train))
+    assert lists.items.tolist() == [[1, 3, 2], [3, 0, 2], [3, 0, 2]]
+    assert lists.scores.tolist() == [[7, 0, 0], [2, 1, 1], [2, 1, 1]]
+    assert lists.is_popular.tolist() == [[False, True, True], [True] * 3, [True] * 3]
 
 
 @pytest.mark.parametrize("shape", [(1, 4), (2, 5), (2, 3), (4,)])
 def test_scores_of_the_wrong_shape_are_refused(shape):
+    rows = rows_of([[3], [0]], 4)
     with pytest.raises(SiftrecError, match=r"users × items: here \(2, 4\)"):
-        top_k(lambda _: torch.zeros(shape), np.arange(2), rows_of([[3], [0]], 4), 2)
+        top_k(Network(Tabled(lambda _: torch.zeros(shape), rows)), rows, 2)

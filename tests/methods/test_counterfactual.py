@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 import torch
 
+from siftrec.evaluation.validation import Validation
 from siftrec.learned.aspects import Entries
 from siftrec.learned.changes import Problem, margins_with
 from siftrec.learned.methods.counterfactual import most_attended
 from siftrec.learned.models.cf2 import CF2P
-from siftrec.learned.training.loop import train
-from siftrec.learned.training.validation import Validation
 from siftrec.models.options import TrainingOptions
 from siftrec.testing import planted
 
-from helpers import method_on, recipe, rows_of, same_weights, trained
+from helpers import method_on, recipe, rows_of, same_weights, train, trained
 
 TRAIN = planted().under("strict").train
 QUICK = {"batch_size": 256}
@@ -178,7 +177,7 @@ def test_a_fit_can_repeat_the_phases_that_validation_chose():
     both, validation = recipe("cf2-p", "cf-none"), Validation.of(planted().under("strict"))
     first = train(both, TRAIN, TrainingOptions(epochs=4), validation=validation)
     assert first.choose("ndcg") > 4
-    again = train(both, TRAIN, TrainingOptions(), lengths=first.lengths("ndcg"))
+    again = train(both, TRAIN, TrainingOptions(), lengths=first.selection.chosen["ndcg"].lengths)
     assert same_weights(first.model, again.model)
     only_base = train(both, TRAIN, TrainingOptions(), lengths=[3])
     assert same_weights(only_base.model, trained("cf2-p").model)

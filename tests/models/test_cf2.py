@@ -6,7 +6,7 @@ import torch
 
 from siftrec.data.mentions import Mention, cells
 from siftrec.learned.aspects import Entries
-from siftrec.models import MODELS
+from siftrec.models.registry import MODELS
 from siftrec.testing import check_contract, planted
 
 from helpers import CF2_MODELS, recipe, rows_of, spec

@@ -7,10 +7,11 @@ import torch
 from siftrec.common.errors import SiftrecError
 from siftrec.data.interactions import Interactions
 from siftrec.learned.model import Learned
-from siftrec.models import MODELS, ease, itemknn
+from siftrec.models import ease
+from siftrec.models.registry import MODELS
 from siftrec.testing import planted
 
-from helpers import recipe, rows_of, spec, trained
+from helpers import dense_scores, recipe, rows_of, solved, spec, trained
 
 TRAIN = planted().under("strict").train
 CLICKS = TRAIN.matrix.toarray().astype(float)
@@ -30,6 +31,29 @@ def test_ranking_agrees_with_forward(name):
     gaps = model(*pairs).view(len(USERS), -1) - all_scores(model)
     assert torch.allclose(gaps, gaps[0, 0], atol=1e-5)  # A constant cannot change a list.
     assert all_scores(model).std() > 1e-3
+
+
+@pytest.mark.parametrize("name", ["gmf", "cdae", "lightgcn", "bpr"])
+def test_the_arrays_score_as_the_network_does(name):
+    model = trained((name, {"learning_rate": 0.01})).model
+    assert not hasattr(scorer := model.scorer(), "model")
+    np.testing.assert_allclose(dense_scores(scorer, TRAIN), all_scores(model), atol=1e-5)
+
+
+def test_als_ends_where_each_side_is_the_others_least_squares_solution():
+    scorer = solved(("als", {"dim": 20, "confidence": 5, "l2": 8, "damping": 0, "iterations": 100}))
+    for found, fixed, clicks in ((*scorer.vectors, CLICKS), (*scorer.vectors[::-1], CLICKS.T)):
+        grams = np.einsum("rc,ci,cj->rij", 1 + 5 * clicks, fixed, fixed) + 8 * np.eye(20)
+        expected = np.linalg.solve(grams, (5 * clicks @ fixed)[..., None])[..., 0]
+        np.testing.assert_allclose(found, expected, atol=2e-3)
+    assert np.abs(scorer.users).mean() > 0.05
+
+
+@pytest.mark.parametrize("name", ["ease", "itemknn", "svd", "als"])
+def test_threads_change_the_scores_only_by_rounding(name, monkeypatch):
+    monkeypatch.setattr(ease, "BLOCK", 16)
+    one, three = (dense_scores(solved(name, threads=threads), TRAIN) for threads in (1, 3))
+    np.testing.assert_allclose(three, one, atol=1e-3 * one.max())
 
 
 def test_tiles_cover_a_catalogue_wider_than_one():
@@ -76,24 +100,25 @@ def test_ease(monkeypatch):
     monkeypatch.setattr(ease, "BLOCK", 50)
     inverse = np.linalg.inv(CLICKS.T @ CLICKS + 30 * np.eye(120))
     expected = CLICKS @ (np.eye(120) - inverse / inverse.diagonal())
-    np.testing.assert_allclose(all_scores(trained(("ease", {"l2": 30})).model), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        dense_scores(solved(("ease", {"l2": 30})), TRAIN), expected, atol=1e-5
+    )
 
 
-def test_itemknn(monkeypatch):
-    monkeypatch.setattr(itemknn, "PAIRS_AT_ONCE", 1000)
+def test_itemknn():
     norms = np.sqrt(CLICKS.sum(0), dtype=np.float32)
     similar = (CLICKS.T @ CLICKS).astype(np.float32) / (np.outer(norms, norms) + 10)
     np.fill_diagonal(similar, 0)
     np.put_along_axis(similar, np.argsort(-similar, 1, kind="stable")[:, 8:], 0, 1)
-    model = trained(("itemknn", {"neighbours": 8})).model
-    np.testing.assert_allclose(all_scores(model), CLICKS @ similar, atol=1e-5)
+    scorer = solved(("itemknn", {"neighbours": 8}))
+    np.testing.assert_allclose(dense_scores(scorer, TRAIN), CLICKS @ similar, atol=1e-5)
 
 
 def test_recent_prefers_a_new_item_to_one_that_was_popular():
     rows = rows_of([[0], [0], [0], [1]], 2, times=np.array([1.0, 2, 3, 4]))
-    model = trained(("recent", {"half_life": 0.25}), rows=rows).model
+    model = solved(("recent", {"half_life": 0.25}), rows)
     assert model.counts.tolist() == [1 / 8 + 1 / 4 + 1 / 2, 1]
-    assert trained("popularity", rows=rows).model.counts.tolist() == [3, 1]
+    assert solved("popularity", rows).counts.tolist() == [3, 1]
 
 
 def test_ease_on_a_huge_catalogue_is_refused_with_its_estimate():

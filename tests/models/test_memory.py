@@ -6,8 +6,8 @@ import pytest
 SCRIPT = """
 import numpy as np
 from siftrec.data.interactions import Interactions
-from siftrec.scoring.ranking import top_k
-from helpers import trained
+from siftrec.scoring.query import Query
+from helpers import ranker_of, trained
 
 def peak():
     return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
@@ -16,7 +16,7 @@ imports, size = peak(), 100_000
 users, items = np.arange(2 * size) // 2, np.random.default_rng(0).integers(size // 2, size=2 * size)
 rows = Interactions(users, items + np.arange(2 * size) % 2 * size // 2, size, size)
 model = trained(("lightgcn", {"batch_size": 100_000}), rows=rows, epochs=1).model
-top_k(model.ranker(), np.arange(500), rows, 10)
+ranker_of(model).lists(Query(np.arange(500), rows, rows), 10)
 print(peak() - imports)
 """
 

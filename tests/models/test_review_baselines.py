@@ -12,7 +12,7 @@ from siftrec.data.mentions import cells
 from siftrec.learned.batches import Batch
 from siftrec.learned.kernels.cells import sampled_cells
 from siftrec.learned.losses import sample_losses
-from siftrec.models import MODELS
+from siftrec.models.registry import MODELS
 from siftrec.reviews.matrices import Aspects
 from siftrec.reviews.words import numbered_words
 from siftrec.testing import planted

@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from siftrec import SiftrecError
 from siftrec.data.mentions import cells
-from siftrec.models import itemknn
 from siftrec.models.profiles import term_counts
-from siftrec.models.weighting import by_signal, later_rows
+from siftrec.models.weighting import BySignal, weighting_of
+from siftrec.scoring.weighting import later_rows
 from siftrec.testing import check_contract, planted
 
-from helpers import recipe, rows_of, trained
+from helpers import dense_scores, recipe, rows_of, solved
 
 TRAIN = planted().under("strict").train
 
@@ -25,7 +24,11 @@ def dense(values):
 
 
 def scores(name, **options):
-    return trained((name, options)).model.ranker()(torch.arange(TRAIN.n_users))
+    return dense_scores(solved((name, options)), TRAIN)
+
+
+def by_signal(rows, power):
+    return weighting_of(rows, BySignal(signal_power=power)).strengths(rows)
 
 
 def test_clean_rows_rank_first_and_a_missing_signal_is_the_median():
@@ -49,8 +52,7 @@ def test_ease_solves_with_the_signal_and_scores_with_the_latest_items():
     np.testing.assert_allclose(scores("ease", signal_power=1, focus=1), expected, atol=1e-5)
 
 
-def test_itemknn_counts_near_items_for_more(monkeypatch):
-    monkeypatch.setattr(itemknn, "PAIRS_AT_ONCE", 1000)
+def test_itemknn_counts_near_items_for_more():
     clicks, places, sizes = dense(1), dense(later_rows(TRAIN)), TRAIN.item_counts
     nearness = 1 / (1 + np.abs(places[:, :, None] - places[:, None]))
     shared = np.einsum("ui,uj,uij->ij", clicks, clicks, nearness)
@@ -71,7 +73,7 @@ def test_profiles_count_reviews_and_drop_a_term_of_one_item():
     assert term_counts(rows).toarray().tolist() == [[2], [1]]
 
 
-@pytest.mark.parametrize("name", ["svd", "profiles"])
+@pytest.mark.parametrize("name", ["svd", "profiles", "als"])
 def test_a_factored_model_finds_the_groups(name):
     check_contract(name, settings={f"{name}.dim": 4})
 

@@ -4,7 +4,9 @@ import pandas as pd
 import pytest
 
 import siftrec
-from siftrec.models import MODELS, REVIEW_MODELS
+from siftrec.models.registry import MODELS
+
+REVIEW_MODELS = ("efm", "a2cf", "mpcn", "cf2", "profiles")
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +30,7 @@ def fitted(with_texts, split):
     @cache
     def fitted(name):
         quick = {"epochs": 2} if issubclass(MODELS.find(name), siftrec.Learned) else {}
-        data = with_texts if MODELS.find(name) in REVIEW_MODELS else split
+        data = with_texts if name.startswith(REVIEW_MODELS) else split
         return siftrec.fit(data, model=name, **quick)
 
     return fitted

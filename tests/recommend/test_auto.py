@@ -1,26 +1,29 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from pandas.testing import assert_frame_equal
 
 import siftrec
 from siftrec.common import memory
+from siftrec.common.component import Spec
 from siftrec.data.mentions import cells
+from siftrec.evaluation.holdout import Holdout
+from siftrec.evaluation.validation import Validation
 from siftrec.fitting.auto import families
-from siftrec.fitting.auto.blend import Blend, Member
-from siftrec.fitting.auto.judge import Judge
-from siftrec.fitting.auto.mixing import Pool, best_shares, mixed
-from siftrec.fitting.auto.search import search
+from siftrec.fitting.auto.choice import Choice, Member
+from siftrec.fitting.auto.estimator import Auto
+from siftrec.fitting.auto.mixing import ItemPool, best_mix, best_shares
 from siftrec.fitting.auto.trials import Tried
-from siftrec.learned.training.validation import Validation
-from siftrec.models.auto import Auto
+from siftrec.fitting.auto.validation import ValidationScorer
+from siftrec.models.estimator import Job
+from siftrec.models.registry import MODELS
 from siftrec.report.sections.reasons import reasons
-from siftrec.scoring.ranking import same_for_all
+from siftrec.scoring.scorers import Popular
 
-from helpers import recipe, rows_of
+from helpers import dense_scores, rows_of, solved
 
 QUICK = {"auto.budget": 0.3}
 
@@ -30,8 +33,15 @@ def model(fitted):
     return fitted("auto")
 
 
-def searched(split, **options):
-    return search(Auto.Config(**{"budget": 0.3} | options), Validation.of(split.under("strict")), 0)
+def searched(split, parts=None, **options):
+    fitted = Auto.fit(
+        Auto.Config(**{"budget": 0.3} | options), Job.of(parts or split.under("strict"))
+    )
+    return SimpleNamespace(**fitted.account, validation=fitted.validation)
+
+
+def judge_of(targets, train):
+    return ValidationScorer(targets, Validation(train, targets, Holdout(targets, train)), 1, 1)
 
 
 def test_it_is_the_default_and_explains_its_choice(split, capsys):
@@ -43,11 +53,10 @@ def test_it_is_the_default_and_explains_its_choice(split, capsys):
     assert choice in repr(model)
 
 
-def test_it_tries_simple_models_then_learned_ones_with_and_without_denoising(model):
+def test_it_tries_the_baselines_and_then_each_family(model):
     tried = [trial["candidate"] for trial in model.card.trials]
     assert tried[:4] == ["popularity", "recent", "itemknn", "ease"]
-    assert tried[-2].startswith(("bpr with erm", "bpr with weighted"))
-    assert tried[-1].startswith("bpr with rce")
+    assert [*dict.fromkeys(label.split()[0] for label in tried)][4:] == ["svd", "als"]
     assert sum(trial["cost"] for trial in model.card.trials) <= 10
     assert model.scores.loc["ndcg@20", "model"] > 1.5 * model.scores.loc["ndcg@20", "popularity"]
 
@@ -69,26 +78,22 @@ def test_ease_is_left_out_where_it_does_not_fit(split, monkeypatch):
     assert any("ease on" in line and "of memory" in line for line in found.reasons)
 
 
-def test_scores_are_the_members_weighted_sum_and_survive_a_file(model, tmp_path):
-    weights = {"ease": 1, "popularity": 0.01, "bpr": 0.1}
-    members = tuple(
-        Member.of(recipe(name), (2,) * (name == "bpr")).model_copy(update={"weight": weight})
-        for name, weight in weights.items()
+def test_scores_are_the_members_weighted_sum(split):
+    weights, rows = {"ease": 1, "popularity": 0.01, "als": 0.1}, split.under("strict").train
+    members = [Member.of(Spec.of(MODELS.find(name)), weight=w) for name, w in weights.items()]
+    blend = Auto.fit(Choice(members=members, newcomers=members[1]), Job(rows=rows)).ranker.scorer
+    expected = sum(w * dense_scores(solved(name, rows), rows) for name, w in weights.items())
+    np.testing.assert_allclose(dense_scores(blend, rows), expected, atol=1e-6)
+    ease, als = (solved(name, rows).likeness(np.arange(3)) for name in ("ease", "als"))
+    np.testing.assert_allclose(blend.likeness(np.arange(3)), ease + 0.1 * als, atol=1e-6)
+
+
+def test_the_number_of_threads_changes_no_choice(split):
+    one, three = (
+        siftrec.fit(split, jobs=jobs, settings={"auto.budget": 1}).card for jobs in (1, 3)
     )
-    rows, users = model.model.history, torch.arange(len(model.users))
-    blend = Blend(model.model.config.model_copy(update={"members": members}), rows)
-    blend.solve()
-    with torch.no_grad():
-        expected = sum(m.weight * m.trained(rows).ranker()(users) for m in members)
-        torch.testing.assert_close(blend.ranker()(users), expected)
-    card = model.card.model_copy(update={"model_options": blend.config.model_dump(mode="json")})
-    replace(model._saved, card=card, model=blend).write(tmp_path / "blend")
-    loaded = siftrec.load_model(tmp_path / "blend")
-    lists = loaded.recommend(model.users.ids[0], k=3)
-    items = model.items.numbers(lists["item"].tolist())
-    np.testing.assert_allclose(lists["score"], expected[0, items], rtol=1e-5)
-    ease = siftrec.Recommender(replace(model._saved, model=members[0].trained(rows)))
-    assert_frame_equal(loaded.similar("i3"), ease.similar("i3"))
+    assert [t["candidate"] for t in one.trials] == [t["candidate"] for t in three.trials]
+    assert one.test == pytest.approx(three.test, abs=1e-3)
 
 
 def test_without_the_signal_other_labels_change_nothing(split):
@@ -145,39 +150,39 @@ def test_a_split_that_drifts_without_times_ships_the_latest_items(tmp_path):
 
 
 def lists_for_all(judge, *rows):
-    rankers = [same_for_all(torch.tensor(row, dtype=torch.float32)) for row in rows]
+    rankers = [Popular(np.float32(row)) for row in rows]
     return rankers, [judge.lists(ranker) for ranker in rankers]
 
 
 def test_the_pool_ranks_as_the_real_blend_does(split):
     parts = split.under("strict")
-    judge, rng = Judge(parts.valid, parts.train, 1000), np.random.default_rng(0)
+    judge, rng = judge_of(parts.valid, parts.train), np.random.default_rng(0)
     rows = rng.integers(9, size=(2, parts.train.n_items))
-    pool = Pool(judge, *lists_for_all(judge, *rows))
+    pool = ItemPool(judge, *lists_for_all(judge, *rows))
     (blended,) = lists_for_all(judge, rows.sum(0))[1]
-    np.testing.assert_allclose(pool.judged(pool.spreads), judge.of_lists(blended))
+    np.testing.assert_allclose(pool.evaluate(pool.spreads), judge.of_lists(blended))
 
 
-@pytest.mark.parametrize(("gainers", "kept"), [(6, "yardstick"), (9, "rival")])
-def test_a_gain_that_could_be_luck_leaves_the_yardstick(gainers, kept):
+@pytest.mark.parametrize(("gainers", "kept"), [(6, "baseline"), (9, "rival")])
+def test_a_gain_that_could_be_luck_leaves_the_baseline(gainers, kept):
     targets = rows_of([[1]] * gainers + [[0]] * (10 - gainers), 3)
-    judge = Judge(targets, rows_of([[2]] * 10, 3), 1000)
+    judge = judge_of(targets, rows_of([[2]] * 10, 3))
     finalists = [
-        Tried(None, name, None, ranker, lists, judge.of_lists(lists))
+        Tried(name, ranker, lists, judge.of_lists(lists))
         for name, ranker, lists in zip(
-            ("yardstick", "rival"), *lists_for_all(judge, [2, 1, 0], [1, 2, 0]), strict=True
+            ("baseline", "rival"), *lists_for_all(judge, [2, 1, 0], [1, 2, 0]), strict=True
         )
     ]
     assert finalists[1].scores.merit > finalists[0].scores.merit
-    assert mixed(judge, finalists).parts[0].tried.member == kept
+    assert best_mix(judge, finalists).parts[0].tried.spec == kept
 
 
-def test_stronger_signals_never_buy_a_plain_score_below_the_yardsticks():
+def test_stronger_signals_never_buy_a_plain_score_below_the_baselines():
     signal = np.repeat(np.float32([1, 5]), [60, 40])
     targets = rows_of([[0]] * 60 + [[1]] * 40, 3, signal=signal)
-    judge = Judge(targets, rows_of([[2]] * 100, 3), 1000)
-    pool = Pool(judge, *lists_for_all(judge, [2, 1, 0], [1, 2, 0]))
-    assert pool.judged(np.array([0, 1])).beats(pool.judged(np.array([1, 0])), 0.01)
+    judge = judge_of(targets, rows_of([[2]] * 100, 3))
+    pool = ItemPool(judge, *lists_for_all(judge, [2, 1, 0], [1, 2, 0]))
+    assert pool.evaluate(np.array([0, 1])).beats(pool.evaluate(np.array([1, 0])), 0.01)
     assert best_shares(pool).tolist() == [1, 0]
 
 
@@ -188,11 +193,11 @@ def test_every_default_is_on_its_ladder():
 
 
 @pytest.mark.parametrize("signal", [True, False])
-def test_a_study_runs_each_seed_marks_labels_and_keeps_the_reasons(split, signal):
+def test_a_study_runs_it_once_marks_labels_and_keeps_the_reasons(split, signal):
     settings = QUICK | {"auto.signal": signal, "auto.refit": True}
     study = siftrec.bench(split, models="auto", seeds=2, jobs=1, settings=settings)
     found = searched(split, signal=signal)
-    assert study.results["seed"].tolist() == [0, 1]
+    assert study.results["seed"].tolist() == [0]
     assert study.results["validation"][0] == found.validation
     assert study.manifest.datasets[0].competitors[0].reads_labels is signal
     assert next(iter(study.outcomes.values())).findings["reasons"] == found.reasons
@@ -212,12 +217,10 @@ def test_a_tiny_log_with_nothing_to_learn_is_served(log_of, n_users, columns):
 
 
 def test_a_random_split_is_never_taken_for_periods(split):
-    validation = Validation.of(split.under("strict"))
-    untimed = replace(validation, train=replace(validation.train, times=None))
+    parts = split.under("strict")
+    untimed = replace(parts, train=replace(parts.train, times=None))
     for is_random in (False, True):
-        found = search(
-            Auto.Config(budget=0.3, refit=True), replace(untimed, is_random=is_random), 0
-        )
+        found = searched(split, replace(untimed, is_random=is_random), refit=True)
         assert ("recent" in str(found.trials)) != is_random
     assert siftrec.load(siftrec.simulate(), time_col="none").under("strict").is_random
 

@@ -8,7 +8,8 @@ import pytest
 
 import siftrec
 from siftrec.data.interactions import Interactions
-from siftrec.models.repeat import decayed_counts
+from siftrec.fitting.auto.choice import Choice
+from siftrec.scoring.weighting import decayed_counts
 
 QUICK = {"auto.budget": 3}
 DAY = 86_400
@@ -99,7 +100,7 @@ def test_auto_learns_which_type_of_event_tells_more():
     log = siftrec.simulate(users=400, items=150, interactions=12_000, noise=0.6)
     events = log[["user", "item"]].assign(event=np.where(log.liked, "buy", "view"))
     model = siftrec.fit(events, settings={"auto.budget": 10})
-    leader = max(model.model.config.members, key=lambda member: member.share)
+    leader = Choice.parse(model.card.model_options).members[0]
     assert leader.options["event_weights"]["buy"] > 1
 
 

@@ -16,12 +16,13 @@ from siftrec.data.simulated_reviews import planted_aspects
 from siftrec.learned.aspects import Attends, Entries
 from siftrec.learned.explain import search
 from siftrec.learned.explain.asking import explain
-from siftrec.learned.explain.testimony import Testimony
 from siftrec.learned.explain.quality import Counts, explanation_quality
+from siftrec.learned.explain.testimony import Testimony
 from siftrec.scoring.ids import IdMap
 from siftrec.scoring.saved import Saved
+from siftrec.serving.model_file import open_model
 
-from helpers import rows_of
+from helpers import ranker_of, rows_of
 
 SIMULATED = {"users": 150, "items": 60, "interactions": 2000, "reviews": True}
 ONCE = 1 + 4 * np.tanh(0.5)
@@ -60,7 +61,10 @@ def hand_built(reviews, bias=(), cls=Linear, cares="lid strap", text="", **optio
     rows = rows_of([[0], range(size)], size, mentions=mentions, texts=cells([text] * len(said)))
     model = Spec.of(cls, **options).build(rows).eval()
     model.bias.data[1 : 1 + len(bias)] = torch.tensor(bias)
-    return Saved(None, model, IdMap(["ann", "bob"]), IdMap(["own", *reviews]), None)
+    ids = {"users": IdMap(["ann", "bob"]), "items": IdMap(["own", *reviews])}
+    return Saved.of(
+        ranker_of(model), rows.take([]), False, card=None, suspicion=None, reading="", **ids
+    )
 
 
 def steps(answer):
@@ -77,7 +81,7 @@ def test_single_aspects_come_smallest_first_with_the_closed_form():
     assert answer.leader.score - answer.rival.score == near(lead)
     # Caring nothing for the lid would only tie, and the straps are alike.
     assert steps(answer) == near({"price": PAST * lead / PRAISED})
-    saved.model.bias.data[2] = lead - 1
+    saved.ranker.scorer.model.bias.data[2] = lead - 1
     answer = explain(saved, "ann", "a", "b")
     assert list(steps(answer)) == ["price", "lid"]
     assert steps(answer) == near({"price": PAST / PRAISED, "lid": -PAST / GAP})
@@ -249,7 +253,7 @@ def questions(model, n_users):
 
 def rescored(saved, answer, reasons):
     """The lead, from what the explanation states and nothing else."""
-    model = saved.model
+    model = saved.ranker.scorer.model
     user = torch.from_numpy(saved.users.numbers([answer.user]))
     items = torch.from_numpy(saved.items.numbers([answer.leader.id, answer.rival.id]))
     rows = {"attention": model.attention(user).dense(), "quality": model.quality(items).dense()}
@@ -273,7 +277,7 @@ def test_every_explanation_holds_when_scored_again_and_after_saving(
 ):
     model, kinds = reviewed(name, **options), set()
     model.save(tmp_path / "m")
-    loaded = Saved.read(tmp_path / "m")
+    loaded = open_model(tmp_path / "m")
     for asked in questions(model, 3):
         answer = explain(model._saved, *asked)
         assert explain(loaded, *asked) == answer
@@ -291,11 +295,18 @@ def test_every_explanation_holds_when_scored_again_and_after_saving(
 def test_planted_aspects_are_named_more_often_than_chance(reviewed):
     model = reviewed()
     lists = model.items.numbers(model.recommend(k=6)["item"]).reshape(-1, 6)
-    contests = search.ByQuality.of(model.model, range(len(lists)), lists[:, 0], lists[:, 5])
+    contests = search.ByQuality.of(
+        model._saved.ranker.scorer.model, range(len(lists)), lists[:, 0], lists[:, 5]
+    )
     named, could_be = (contests.simplest().changes != 0).numpy(), contests.movable().numpy()
     attention, _ = planted_aspects(SimulationOptions(**SIMULATED))
     users = [int(user[1:]) for user in model.users.ids]
-    cared = attention[users][:, [list(ASPECTS).index(n) for n in model.model.aspects.names]] > 0
+    cared = (
+        attention[users][
+            :, [list(ASPECTS).index(n) for n in model._saved.ranker.scorer.model.aspects.names]
+        ]
+        > 0
+    )
     # Chance is a draw from the aspects that the user and the item's reviewers both mention.
     chances = ((cared & could_be).sum(1) / could_be.sum(1).clip(1)).repeat(named.sum(1))
     assert cared[named].sum() > chances.sum() + 3 * np.sqrt((chances * (1 - chances)).sum())
@@ -315,8 +326,8 @@ def test_explanations_beat_random_aspects_and_follow_the_seed(reviewed):
 
 def test_ids_that_outweigh_the_aspects_are_named(reviewed, tmp_path):
     reviewed("cf2-p", ids=True).save(tmp_path / "m")
-    saved = Saved.read(tmp_path / "m")
-    saved.model.users.weight.data *= 1e4
+    saved = open_model(tmp_path / "m")
+    saved.ranker.scorer.model.users.weight.data *= 1e4
     model = siftrec.Recommender(saved)
     user, item = model.recommend(model.users.ids[0], k=1)[["user", "item"]].iloc[0]
     for answer in explain(saved, user, item), explanation_quality(saved, sample=5):

@@ -3,24 +3,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 import siftrec
 from siftrec import SiftrecError
 from siftrec.common import memory
 from siftrec.common.component import Settings
 from siftrec.fitting.recipe import Recipe
-from siftrec.learned.methods import TCE
-from siftrec.learned.training.loop import train
-from siftrec.models import GMF
+from siftrec.learned.methods.tce import TCE
+from siftrec.learned.models.gmf import GMF
 from siftrec.models.options import TrainingOptions
 
+from helpers import train
 
-def test_setting_a_yardsticks_option_lets_the_yardsticks_compete_with_auto(split):
+
+def test_setting_a_baselines_option_lets_the_baselines_compete_with_auto(split):
     model = siftrec.fit(split, settings={"ease.l2": 100, "auto.budget": 0.01})
     scores = {candidate.model: candidate.validation for candidate in model.card.candidates}
     assert set(scores) == {"auto", "popularity", "recent", "itemknn", "ease"}
-    assert model.model.name == max(scores, key=scores.get)
+    assert model.card.model == max(scores, key=scores.get)
     assert model.scores.loc["ndcg@20", "model"] > model.scores.loc["ndcg@20", "popularity"]
 
 
@@ -44,15 +44,15 @@ def test_the_shipped_model_trains_on_all_rows_up_to_the_chosen_epoch(split):
         recipe, split.everything().positives(), TrainingOptions(epochs=6), 4, lengths=[3]
     ).model
     assert shipped.card.chosen.epoch == 3
-    assert len(shipped.model.history) == 2400
-    torch.testing.assert_close(shipped.model.state_dict(), expected.state_dict(), rtol=0, atol=0)
+    assert len(shipped._saved.ranker.rows) == 2400
+    assert np.array_equal(shipped.embeddings("users"), expected.scorer().users)
 
 
 def test_a_test_file_without_times_or_labels_loses_none_from_training(log, tmp_path):
     log[:2000].to_csv(tmp_path / "train.csv", index=False, header=False)
     log[2000:][["user", "item"]].to_csv(tmp_path / "test.csv", index=False, header=False)
     model = siftrec.fit(tmp_path, model="recent", clean="signal >= 10")
-    assert (~model.model.history.clean).sum() == (log["dwell"][:2000] < 10).sum()
+    assert (~model._saved.ranker.rows.clean).sum() == (log["dwell"][:2000] < 10).sum()
     assert "auc" in model.suspects().attrs
 
 
@@ -65,7 +65,7 @@ def test_a_model_too_large_for_memory_is_refused_with_the_estimate(monkeypatch):
 
 def test_a_candidate_that_does_not_fit_is_skipped(split, monkeypatch, capsys):
     monkeypatch.setattr(memory, "available", lambda: 200_000)
-    assert siftrec.fit(split, model="itemknn,ease").model.name == "itemknn"
+    assert siftrec.fit(split, model="itemknn,ease").card.model == "itemknn"
     assert "Skipped: ease" in capsys.readouterr().err
 
 

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from importlib.metadata import EntryPoint
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,9 @@ from safetensors.numpy import save_file
 
 import siftrec
 from siftrec import SiftrecError
-from siftrec.common import memory
-from siftrec.data.tables.reading import PADDING
-from siftrec.learned.methods import METHODS
-from siftrec.models import MODELS, Popularity
-from siftrec.scoring import archive
+from siftrec.common.text import PADDING
+from siftrec.models.registry import METHODS, MODELS
+from siftrec.serving import model_file
 
 TEXT_IDS = st.text(st.characters(codec="utf-8"), min_size=1).filter(lambda s: s == s.strip(PADDING))
 IDS = st.one_of(
@@ -36,7 +35,7 @@ def test_every_model_round_trips(fitted, name, tmp_path):
     assert_frame_equal(loaded.recommend(), model.recommend(), check_exact=True)
     assert_frame_equal(loaded.suspects(), model.suspects(), check_exact=True)
     assert loaded.card == model.card
-    assert set(loaded.card.model_options) == set(model.model.Config.model_fields)
+    assert set(loaded.card.model_options) >= set(MODELS.find(name).Config.model_fields)
 
 
 @pytest.mark.parametrize("method", METHODS.names())
@@ -141,8 +140,8 @@ def test_a_version_1_file_opens(tmp_path):
     [
         ({"version": "3"}, "from a newer siftrec"),
         ({"model": "future"}, "holds 'future'.* Upgrade"),
-        ({"model_options": {"dim": 3}}, "does not fit the installed bpr"),
-        ({"model_options": {"dim": 2, "future": 1}}, "does not fit the installed bpr"),
+        ({"model": "neumf", "model_options": {"dim": 3}}, "does not fit the installed neumf"),
+        ({"model": "neumf", "model_options": {"future": 1}}, "does not fit the installed neumf"),
     ],
 )
 def test_a_file_from_another_release_is_explained(tmp_path, changes, message):
@@ -150,8 +149,12 @@ def test_a_file_from_another_release_is_explained(tmp_path, changes, message):
         siftrec.load_model(version_1(tmp_path / "new", **changes))
 
 
-def test_a_cut_or_a_flipped_bit_anywhere_is_noticed(tmp_path):
-    whole, path = version_1(tmp_path / "whole").read_bytes(), tmp_path / "broken"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_cut_or_a_flipped_bit_anywhere_is_noticed(tmp_path, version):
+    old = version_1(tmp_path / "whole")
+    if version == 2:
+        siftrec.load_model(old).save(old)
+    whole, path = old.read_bytes(), tmp_path / "broken"
     for place in range(len(whole)):
         flipped = bytearray(whole)
         flipped[place] ^= 1 << place % 8
@@ -169,21 +172,47 @@ def test_other_files_are_not_taken_for_models(tmp_path):
             siftrec.load_model(tmp_path / name)
 
 
-def test_a_file_too_large_for_memory_is_refused(shop, monkeypatch):
-    monkeypatch.setattr(memory, "available", lambda: 1000)
-    with pytest.raises(SiftrecError, match="needs about"):
-        siftrec.load_model(shop)
+def test_the_arrays_are_mapped_and_outlast_a_new_file(fitted, shop):
+    model = siftrec.load_model(shop)
+    assert not model._saved.ranker.scorer.matrix.flags.owndata
+    assert str(shop) in Path("/proc/self/maps").read_text()
+    fitted("gmf").save(shop)
+    assert_frame_equal(model.recommend(), fitted("ease").recommend())
+
+
+@pytest.mark.parametrize("name", ["profiles", "efm", "mpcn", "a2cf", "cf2-p"])
+def test_review_text_is_saved_only_by_a_model_that_quotes_it(fitted, name, tmp_path, capsys):
+    fitted(name).save(path := tmp_path / "model")
+    content = path.read_bytes()
+    assert (b"The battery is good" in content) == (name == "cf2-p")
+    assert (b"battery" in content) == (name in ("a2cf", "cf2-p"))
+    assert ("no review text" in capsys.readouterr().err) == (name not in ("mpcn", "cf2-p"))
+
+
+def test_a_model_that_a_file_would_change_is_not_saved(split, shop):
+    class Forgetful(Rarity):
+        counts_too = 0
+
+        def solve(self):
+            self.counts_too = torch.arange(self.history.n_items)
+
+        def ranker(self):
+            return lambda users: (self.counts + self.counts_too).expand(len(users), -1)
+
+    with pytest.raises(SiftrecError, match="must be in its state_dict"):
+        siftrec.fit(split, model=Forgetful).save(shop)
+    assert siftrec.load_model(shop).card.model == "ease"
 
 
 def test_a_failed_save_leaves_the_earlier_model(fitted, shop, monkeypatch):
-    def fill_the_disk(arrays, path, metadata):
+    def fill_the_disk(path, arrays):
         path.write_bytes(b"half")
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(archive, "save_file", fill_the_disk)
+    monkeypatch.setattr(model_file, "write_archive", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         fitted("gmf").save(shop)
-    assert siftrec.load_model(shop).model.name == "ease"
+    assert siftrec.load_model(shop).card.model == "ease"
     assert list(shop.parent.iterdir()) == [shop]
 
 
@@ -192,10 +221,16 @@ def test_a_saved_model_is_as_readable_as_any_new_file(shop):
     assert shop.stat().st_mode == other.stat().st_mode
 
 
-class Rarity(Popularity):
+class Rarity(siftrec.Solved):
+    def __init__(self, config, train):
+        super().__init__(config, train)
+        self.register_buffer("counts", torch.zeros(train.n_items))
+
     def solve(self):
-        super().solve()
-        self.counts.neg_()
+        self.counts -= torch.from_numpy(self.history.item_counts)
+
+    def ranker(self):
+        return lambda users: self.counts.expand(len(users), -1)
 
 
 def test_a_users_class_loads_given_the_class_or_an_entry_point(split, tmp_path, monkeypatch):
@@ -204,7 +239,7 @@ def test_a_users_class_loads_given_the_class_or_an_entry_point(split, tmp_path, 
     with pytest.raises(SiftrecError, match="Pass the class"):
         siftrec.load_model(path)
     with pytest.raises(SiftrecError, match="holds 'rarity', not 'popularity'"):
-        siftrec.load_model(path, Popularity)
+        siftrec.load_model(path, MODELS.find("popularity"))
     assert_frame_equal(siftrec.load_model(path, model=Rarity).recommend(), model.recommend())
     point = EntryPoint("my-rare", f"{__name__}:Rarity", "siftrec.models")
     monkeypatch.setattr(MODELS, "_plugins", {point.name: point})

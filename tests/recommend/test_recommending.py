@@ -5,9 +5,10 @@ from pandas.testing import assert_frame_equal
 
 import siftrec
 from siftrec import SiftrecError
-from siftrec.models import MODELS
-from siftrec.serving import lister as serving
-from siftrec.serving import recommender
+from siftrec.models.registry import MODELS
+from siftrec.scoring import ranking
+from siftrec.scoring.abilities import ABILITIES
+from siftrec.serving import lister
 
 
 def items_of(log, user):
@@ -26,9 +27,9 @@ def test_everyone_gets_a_full_list_without_any_item_of_theirs(log, fitted, name)
 @pytest.mark.parametrize(("users_at_once", "users_a_thread"), [(1, 512), (7, 512), (120, 16)])
 def test_lists_do_not_depend_on_batches(fitted, monkeypatch, name, users_at_once, users_a_thread):
     whole = fitted(name).recommend()
-    monkeypatch.setattr(recommender, "ROWS_AT_ONCE", 10 * users_at_once)
-    monkeypatch.setattr(serving, "USERS_A_THREAD", users_a_thread)
-    monkeypatch.setattr("torch.get_num_threads", lambda: 3)
+    monkeypatch.setattr(lister, "ROWS_AT_ONCE", 10 * users_at_once)
+    monkeypatch.setattr(ranking, "FEWEST_USERS", users_a_thread)
+    monkeypatch.setattr(lister, "cores", lambda: 3)
     assert max(map(len, fitted(name).stream())) == 10 * users_at_once
     assert_frame_equal(fitted(name).recommend(), whole)
 
@@ -128,6 +129,23 @@ def test_items_with_no_link_are_not_similar(log_of, name):
 def test_what_cannot_be_done_is_explained(fitted, name, ask, message):
     with pytest.raises(SiftrecError, match=message):
         ask(fitted(name))
+
+
+@pytest.mark.parametrize("name", MODELS.names())
+def test_the_lists_of_able_models_are_true(fitted, name):
+    model = fitted(name)
+    asks = {
+        "history": lambda: model.recommend(history="i1"),
+        "similar": lambda: model.similar("i1"),
+        "embeddings": model.embeddings,
+        "explain": lambda: model.explain("u1", model.recommend("u1", 1)["item"][0]),
+    }
+    for ability, (problem, able) in ABILITIES.items():
+        if name in able.split(", "):
+            assert len(str(asks[ability]()))
+        else:
+            with pytest.raises(SiftrecError, match=problem):
+                asks[ability]()
 
 
 @pytest.mark.parametrize("options", [{"model": "ease"}, {"model": "bpr", "epochs": 30}])

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from siftrec.data.mentions import Mention, cells
-from siftrec.models import MODELS
+from siftrec.models.registry import MODELS
 
 from helpers import rows_of, spec
 

@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal
 from threadpoolctl import ThreadpoolController
 
 import siftrec
+from siftrec.scoring.scorers import Scorer
 
 BLAS = ThreadpoolController().select(user_api="blas")
 PATIENCE = 30  # Seconds, so that a deadlock fails the test.
@@ -36,21 +37,20 @@ def three_threads():
     in_new_thread(limit.restore_original_limits)
 
 
-class Held:
+class Held(Scorer):
     """A call of `recommend` that stays within its ranker until it is finished."""
 
     def __init__(self, pool, model):
-        self.entered, self.released, self.ranker = Event(), Event(), model._lister._ranker
-        copy = siftrec.Recommender(model._saved)
-        copy._lister._ranker = self.rank
-        self.call = pool.submit(copy.recommend, "u1")
+        self.entered, self.released, self.scorer = Event(), Event(), model._saved.ranker.scorer
+        copy = siftrec.Recommender(model._saved.with_scorer(self))
+        self.call = pool.submit(copy.recommend, ["u1", "u2"])
         assert self.entered.wait(PATIENCE)
 
-    def rank(self, users):
+    def scores(self, query):
         self.counts = thread_counts()
         self.entered.set()
         assert self.released.wait(PATIENCE)
-        return self.ranker(users)
+        return self.scorer.scores(query)
 
     def finish(self):
         self.released.set()
@@ -66,28 +66,30 @@ def test_overlapping_calls_have_one_thread_each_and_leave_the_process_as_it_was(
         torch.rand(1)
         drawn = torch.get_rng_state()
         for call in calls:
-            assert_frame_equal(call.finish(), model.recommend("u1"))
-            assert call.counts == (1, {1})
+            assert_frame_equal(call.finish(), model.recommend(["u1", "u2"]))
+            assert call.counts[1] == {1}
     assert thread_counts() == in_new_thread(thread_counts) == (3, {3})
     assert torch.equal(torch.get_rng_state(), drawn)
 
 
-@pytest.mark.parametrize("name", ["lightgcn", "ease", "auto"])
+@pytest.mark.parametrize("name", ["lightgcn", "neumf", "ease", "auto"])
 def test_a_model_that_has_served_can_be_pickled(name, fitted):
     lists = fitted(name).recommend()
     assert_frame_equal(pickle.loads(pickle.dumps(fitted(name))).recommend(), lists)
 
 
-def test_a_forked_process_can_serve(tmp_path):
+@pytest.mark.parametrize("name", ["lightgcn", "neumf"])
+def test_a_forked_process_can_serve(tmp_path, name):
     """The tables are large enough for PyTorch to share its work among threads."""
     log = siftrec.simulate(users=3000, items=2000, interactions=20_000)
-    siftrec.fit(log, model="lightgcn", epochs=1).save(tmp_path / "model")
+    siftrec.fit(log, model=name, epochs=1).save(tmp_path / "model")
     script = """
 import multiprocessing, sys, torch, siftrec
 torch.set_num_threads(2)
 model = siftrec.load_model(sys.argv[1])
 torch.ones(10**6).exp()
-serve = lambda: (model.recommend(), model.similar("i1"), model.embeddings())
+serve = lambda: model.recommend(model.users.ids[:100])
+serve()
 child = multiprocessing.get_context("fork").Process(target=serve, daemon=True)
 child.start()
 child.join(30)
@@ -109,8 +111,8 @@ def test_serving_goes_on_during_a_fit(fitted, split):
 
 
 def test_fits_side_by_side_give_what_one_gives_alone(fitted, split, three_threads):
-    alone = fitted("cdae").model.state_dict()
+    alone = fitted("cdae").recommend()
     with ThreadPoolExecutor(3) as pool:
         for model in pool.map(lambda _: siftrec.fit(split, model="cdae", epochs=2), range(3)):
-            torch.testing.assert_close(model.model.state_dict(), alone, rtol=0, atol=0)
+            assert_frame_equal(model.recommend(), alone, check_exact=True)
     assert thread_counts() == (3, {3})

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from siftrec.data.mentions import Mention, cells
-from siftrec.models import MODELS
+from siftrec.models.registry import MODELS
 from siftrec.reviews.matrices import Aspects
 from siftrec.testing import planted
 

@@ -1,11 +1,12 @@
 from collections import Counter
+from types import SimpleNamespace
 from typing import Annotated
 
 import pytest
 
 import siftrec
-from siftrec.learned.methods import METHODS
 from siftrec.learned.run import Phase
+from siftrec.models.registry import METHODS
 from siftrec.study.options import StudyOptions
 from siftrec.study.planning.plan import Arm
 from siftrec.study.runner import run_study
@@ -37,7 +38,9 @@ class Capped(siftrec.Method):
 @pytest.fixture(autouse=True)
 def built_in(monkeypatch):
     monkeypatch.setattr(Capped, "__module__", "siftrec.learned.methods.capped")
-    monkeypatch.setitem(METHODS.built_in, "capped", Capped)
+    monkeypatch.setitem(
+        METHODS.built_in, "capped", SimpleNamespace(name="capped", load=lambda: Capped)
+    )
 
 
 def bench(out=None, **options):

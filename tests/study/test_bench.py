@@ -10,8 +10,8 @@ import siftrec
 from siftrec.common.component import Spec
 from siftrec.common.errors import SiftrecError
 from siftrec.learned.methods.tce import TCE
+from siftrec.learned.training import loop
 from siftrec.report.sections.verdict import verdict
-from siftrec.study.execution import tasks
 from siftrec.study.planning import plan
 from siftrec.study.storage.store import DECISIVE_CODE
 from siftrec.testing import planted
@@ -169,8 +169,8 @@ def test_bad_options_get_one_clear_error(options, message):
 
 @pytest.mark.usefixtures("no_report")
 def test_a_folder_reuses_only_work_that_is_unchanged(tmp_path, monkeypatch):
-    trainings, train = [], tasks.train
-    monkeypatch.setattr(tasks, "train", lambda *a, **k: trainings.append(a) or train(*a, **k))
+    trainings, train = [], loop.train
+    monkeypatch.setattr(loop, "train", lambda *a, **k: trainings.append(a) or train(*a, **k))
     first = bench(out=tmp_path).results
     assert bench(out=tmp_path).results.equals(first)
     assert len(trainings) == 1

@@ -120,4 +120,10 @@ def test_fit_skips_a_review_model_if_only_the_latest_rows_have_reviews():
 
 @pytest.mark.parametrize(("model", "keeps"), [("efm", False), ("bpr", False), ("cf2-p", True)])
 def test_a_model_keeps_review_text_only_to_quote_it(model, keeps):
-    assert (siftrec.fit(LOG, model=model, epochs=1).model.history.texts is not None) == keeps
+    assert (
+        siftrec.fit(LOG, model=model, epochs=1)
+        ._saved.ranker.scorer.for_saving()
+        .__dict__.get("reviews", {})
+        .get("texts")
+        is not None
+    ) == keeps

@@ -3,8 +3,8 @@ from itertools import islice
 import pytest
 
 import siftrec
+from siftrec.evaluation.validation import Validation
 from siftrec.fitting import tuning
-from siftrec.learned.training.validation import Validation
 from siftrec.models.options import TrainingOptions
 from siftrec.testing import planted
 

@@ -3,16 +3,15 @@ import pytest
 import torch
 
 from siftrec.common.errors import SiftrecError
+from siftrec.evaluation.validation import Validation
 from siftrec.learned.method import Method
 from siftrec.learned.run import Phase
 from siftrec.learned.training.isolation import isolated
-from siftrec.learned.training.loop import train
 from siftrec.learned.training.rules import RULES
-from siftrec.learned.training.validation import Validation
 from siftrec.models.options import TrainingOptions
 from siftrec.testing import planted
 
-from helpers import recipe, rows_of, same_weights, spec, trained
+from helpers import ranker_of, recipe, rows_of, same_weights, spec, train, trained
 
 PARTS = planted().under("strict")
 QUICK = "gmf", {"learning_rate": 0.02, "planned_epochs": 10, "patience": 3}
@@ -36,7 +35,7 @@ def test_a_run_stops_by_patience_and_keeps_the_chosen_weights():
     best = max(curve, key=lambda epoch: curve[epoch]["ndcg"])
     assert (result.choose("ndcg"), max(curve)) == (best, best + 3)
     with isolated():
-        assert Validation.of(PARTS).score(result.model.ranker()) == curve[best]["ndcg"]
+        assert Validation.of(PARTS).score(ranker_of(result.model)) == curve[best]["ndcg"]
 
 
 def test_asking_for_more_rules_changes_no_other_result():
@@ -83,7 +82,7 @@ def test_a_later_phase_starts_from_the_default_rules_choice():
         def begin(self, phase):
             super().begin(phase)
             with torch.no_grad():
-                starts.append(Validation.of(PARTS).score(self.run.model.ranker()))
+                starts.append(Validation.of(PARTS).score(ranker_of(self.run.model)))
 
     _, curve = run(["loss"], (TwoPhases, {}), epochs=12)
     assert list(curve) == list(range(1, 25))

@@ -1,18 +1,17 @@
 import pytest
 import torch
 
+from siftrec.evaluation.validation import Validation
 from siftrec.learned.kernels import optimiser
 from siftrec.learned.method import Method
-from siftrec.learned.methods import METHODS
 from siftrec.learned.run import Phase
-from siftrec.learned.training.loop import train
 from siftrec.learned.training.rules import RULES
-from siftrec.learned.training.state import packed, unpacked
-from siftrec.learned.training.validation import Validation
+from siftrec.learned.training.state import pack_state, unpack_state
 from siftrec.models.options import TrainingOptions
+from siftrec.models.registry import METHODS
 from siftrec.testing import planted
 
-from helpers import LEARNED, recipe, spec
+from helpers import LEARNED, recipe, spec, train
 
 PARTS = planted().under("strict")
 RULES_USED = "ndcg", "loss", "last"
@@ -46,12 +45,12 @@ def run(pair, options, start=None):
         rules=[spec(RULES, rule) for rule in RULES_USED],
         observer=lambda evidence, found: scores.append((evidence.epoch, found)),
         start=start,
-        keeper=lambda state: states.append(packed(state())),
+        checkpointer=lambda state: states.append(pack_state(state())),
     )
     choices = {
         rule: (
             trained.choose(rule),
-            trained.lengths(rule),
+            trained.selection.chosen[rule].lengths,
             {n: w.numpy().tobytes() for n, w in trained.selection.modules.state_dict().items()},
         )
         for rule in RULES_USED
@@ -62,7 +61,7 @@ def run(pair, options, start=None):
 def check_resuming(pair, places=(0, -1), **options):
     states, scores, _, choices = run(pair, options)
     for place in places:
-        later_states, later_scores, _, again = run(pair, options, unpacked(states[place]))
+        later_states, later_scores, _, again = run(pair, options, unpack_state(states[place]))
         assert len(later_states) == len(states[place:])
         assert later_scores == scores[-len(later_scores) :]
         assert again == choices
@@ -117,15 +116,15 @@ def test_starting_from_the_end_of_erm_equals_training_it_again():
     pair = recipe(PATIENT, (Counting, {}))
     _, scores, _, choices = run(pair, {})
     _, base_scores, base, _ = run(pair.base, {})
-    _, later_scores, _, again = run(pair, {}, unpacked(packed(base.end)))
+    _, later_scores, _, again = run(pair, {}, unpack_state(pack_state(base.end)))
     assert (base_scores + later_scores, again) == (scores, choices)
     assert len(later_scores) == 3
 
 
 def test_a_damaged_state_is_ignored():
-    content = packed({"weights": torch.arange(1000)})
-    assert unpacked(content)["weights"].tolist() == list(range(1000))
+    content = pack_state({"weights": torch.arange(1000)})
+    assert unpack_state(content)["weights"].tolist() == list(range(1000))
     middle = len(content) // 2
     flipped = content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
     for damaged in (None, b"", b"text", content[:-30], flipped):
-        assert unpacked(damaged) is None
+        assert unpack_state(damaged) is None

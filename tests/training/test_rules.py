@@ -6,8 +6,9 @@ import pytest
 import torch
 
 from siftrec.evaluation.holdout import Holdout
+from siftrec.evaluation.validation import Validation
+from siftrec.learned.training.evidence import Evidence
 from siftrec.learned.training.rules import RULES
-from siftrec.learned.training.validation import Evidence, Validation
 from siftrec.scoring.ranking import same_for_all
 from siftrec.testing import planted
 

@@ -61,7 +61,9 @@ def recommend(
     output = Output(out, spreadsheet)
     output.check(LIST_COLUMNS, model, users, allowed, events)
     wanted, offered = _ids(user, users, "user", options), _ids(None, allowed, "item", options)
-    output.write(Lister(open_model(model), jobs).recommend(wanted, k, history or events, offered))
+    output.write(
+        Lister(open_model(model), jobs).recommend(wanted, k, history or events, offered, **options)
+    )
 
 
 @with_flags(files=IdFileOptions)

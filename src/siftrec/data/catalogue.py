@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZipFile
 
-from siftrec.common.console import note, progress_bars
+from siftrec.common.console import note, progress_bars, warn
 from siftrec.common.errors import SiftrecError
 from siftrec.common.files import CACHE_VARIABLE, cache_folder, replacing
 
@@ -125,7 +125,7 @@ DATASETS = {
 def fetch(name: str) -> Path:
     """The data set's file or folder in the cache, downloaded first if it is missing or damaged."""
     dataset = DATASETS[name]
-    note(f"{name}: {dataset.description}.\nTerms: {dataset.terms}\nCite: {dataset.citation}")
+    warn(f"{name}: {dataset.description}.\nTerms: {dataset.terms}\nCite: {dataset.citation}")
     paths = [_retrieve(name, file, checksum) for file, checksum in dataset.files.items()]
     if dataset.member:
         return _extracted(paths[0], dataset.member)

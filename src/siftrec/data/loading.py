@@ -68,7 +68,8 @@ def _split(source: Source, options: DataOptions) -> Split:
         files[0].drop_rare(options.min_interactions)
     division = None if "valid" in source.parts else _divide(files[0], users, items, options, is_log)
     training = files[0].order[division.parts == TRAIN] if division else files[0].order
-    negative = _add_feedback(files, events, Feedback.of(events, training, options))
+    feedback = Feedback.of(events, training, options)
+    negative, reading = _add_feedback(files, events, feedback), feedback.to_json(events[0])
     del events, training
     parts, revisits = files[0].divided(division) if division else ([], [])
     if not is_log:  # The published protocol counts each repeat of a test pair.
@@ -93,6 +94,7 @@ def _split(source: Source, options: DataOptions) -> Split:
         negative=negative,
         drops_negatives=options.names_negatives,
         access=source.access,
+        reading=reading,
     )
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from siftrec.common.component import Settings, Spec
-from siftrec.common.console import note, progress_bars
+from siftrec.common.console import note, progress_bars, warn
 from siftrec.common.errors import SiftrecError
 from siftrec.common.threads import cores
 from siftrec.data.interactions import Interactions
@@ -103,7 +103,7 @@ def _plan(options: FitOptions, parts: Parts, rows: Interactions) -> tuple[list[R
             unused := {"epochs", "eval_every", "eval_steps", "rule", "device"}
             & options.model_fields_set
         ):
-            note(f"Having no epochs, {without} {' or '.join(sorted(unused))}.")
+            warn(f"Having no epochs, {without} {' or '.join(sorted(unused))}.")
     if len(parts.valid) and (obstacle := rule.obstacle(parts.valid)):
         raise SiftrecError(f"The rule {rule.name} cannot run: {obstacle}.")
     settings = Settings(options.settings, [*models, *methods, rule])
@@ -111,7 +111,7 @@ def _plan(options: FitOptions, parts: Parts, rows: Interactions) -> tuple[list[R
     if not recipes:
         raise SiftrecError(" ".join(skipped))
     for reason in skipped:
-        note(f"Skipped: {reason}")
+        warn(f"Skipped: {reason}")
     return recipes, settings.spec(rule)
 
 

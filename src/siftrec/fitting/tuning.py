@@ -67,7 +67,7 @@ def best_of(recipe: Recipe, trials: Sequence[Trial]) -> Recipe:
 def more_trials(recipe: Recipe, job: Job, earlier: Sequence[Trial]) -> Iterator[Trial]:
     """Endless trials, the first with the defaults. Each depends only on those before it.
 
-    The job's `start` is the end of `recipe.base` with `SEED`, if only the method's options are searched.
+    If only the method's options are searched, the job's `start` is the end of `recipe.base`.
     """
     trials, defaults, space = list(earlier), recipe.options(), search_space(recipe)
     while True:

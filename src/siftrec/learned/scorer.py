@@ -134,7 +134,7 @@ class Network(Scorer):
         scores[
             torch.as_tensor(query.masked.users), torch.as_tensor(query.masked.items)
         ] = -torch.inf
-        # `topk` breaks ties as it likes, so pack each score and item into one integer that has none.
+        # `topk` breaks ties as it likes, so each score and its item are packed into one integer.
         bits = scores.view(torch.int32)
         keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).long() << 32
         best = (keys - torch.arange(scores.shape[1], device=scores.device)).topk(k).indices

@@ -81,9 +81,8 @@ class ALS(ItemToItem):
         """Both arrays are changed in place."""
         threads, penalties = self.threads, penalties.astype(np.float32)
         spans = even_spans(np.ones(len(fixed)), threads)
-        spectrum, rotation = _eigenbasis(
-            sum(in_parallel(lambda s: fixed[s].T @ fixed[s], spans, threads))
-        )
+        grams = in_parallel(lambda span: fixed[span].T @ fixed[span], spans, threads)
+        spectrum, rotation = _eigenbasis(np.sum(grams, 0))
         in_parallel(lambda span: np.matmul(fixed[span], rotation, fixed[span]), spans, threads)
         offsets, columns = (
             a.astype(np.int64, copy=False) for a in (entries.indptr, entries.indices)

@@ -50,7 +50,10 @@ class Job:
     @classmethod
     def of(cls, parts: Parts, **rest: Any) -> Self:
         validation = Validation.of(parts) if len(Validation.targets(parts)) else None
-        protocol = {"repeats": parts.repeats, "serves_popular": parts.serves_popular}
+        protocol: dict[str, Any] = {
+            "repeats": parts.repeats,
+            "serves_popular": parts.serves_popular,
+        }
         return cls(rows=parts.train, validation=validation, **protocol | rest)
 
 

@@ -132,13 +132,14 @@ def _find_nearest(
 @compiled
 def _lowest_first(keys: Indices, count: int, wanted: int) -> None:
     """Quickselect among the first `count` distinct keys, with no branch to mispredict."""
-    low, high = 0, count
+    low, high = np.int64(0), np.int64(count)
     while low < wanted < high:
         middle = (low + high) // 2
         pivot, keys[middle], end = keys[middle], keys[high - 1], np.uint64(low)
-        for place in range(np.uint64(low), np.uint64(high - 1)):
-            key = keys[place]
-            keys[place], keys[end] = keys[end], key
+        for at in range(np.uint64(low), np.uint64(high - 1)):
+            key = keys[at]
+            keys[at], keys[end] = keys[end], key
             end += np.uint64(key < pivot)
         keys[high - 1], keys[end] = keys[end], pivot
-        low, high = (np.int64(end) + 1, high) if end < wanted else (low, np.int64(end))
+        place = np.int64(end)
+        low, high = (place + 1, high) if place < wanted else (low, place)

@@ -7,7 +7,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.common.options import share_out
 from siftrec.data.loading import load
 from siftrec.data.options import DataOptions
-from siftrec.models import MODELS
+from siftrec.models.registry import MODELS
 from siftrec.study.options import ReproductionOptions, StudyOptions
 from siftrec.study.planning.plan import Arm, origin_of
 
@@ -27,7 +27,7 @@ def load_arm(source: Any, values: dict[str, Any], overrides: ReproductionOptions
 
 def change_options(arm: Arm, **values: Any) -> Arm:
     """Change the arm's options, and drop the settings of models and methods that no longer run."""
-    from siftrec.learned.methods import METHODS
+    from siftrec.models.registry import METHODS
 
     options = arm.options.model_copy(update=values)
     running = [*MODELS.find_all(options.models), *METHODS.find_all(options.methods)]

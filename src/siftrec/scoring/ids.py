@@ -43,7 +43,7 @@ class IdMap:
         return next((self._numbers[s] for s in spellings if s in self._numbers), len(self))
 
     def warn_of_unknown(self, ids: Sequence[Any], numbers: Indices, noun: str, fate: str) -> None:
-        if unknown := [ids[place] for place in np.flatnonzero(numbers == len(self))]:
+        if unknown := [ids[place] for place in np.flatnonzero(numbers == len(self)).tolist()]:
             share = f"{len(unknown):,} of {counted(len(ids), noun)}"
             warn(f"{fate} {share}, unknown to the model: {listed(unknown, 5)}.")
 

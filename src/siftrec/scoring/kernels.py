@@ -1,5 +1,7 @@
 """The compiled loops of the scorers. Indices are unsigned where that spares a test of the sign."""
 
+from typing import Any
+
 import numpy as np
 from numba.extending import register_jitable
 
@@ -89,7 +91,7 @@ def solve_rows(
 
 @register_jitable(inline="always")
 def _add_entries(
-    sums: Floats, to: int, vectors: Floats, row: int, entries: tuple, base: float, sign: float
+    sums: Floats, to: int, vectors: Floats, row: int, entries: tuple, base: Any, sign: Any
 ) -> None:
     """Add Σ w·(base + sign·v·x)·v to a row of `sums`, where x is a row of `vectors`."""
     first, last, columns, weights, fixed = entries

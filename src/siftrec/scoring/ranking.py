@@ -57,7 +57,7 @@ class Fallback:
 
     def knows(self, query: Query) -> Mask:
         if query.is_history:
-            return self.is_telling[query.history.items].any(keepdims=True)
+            return np.array([self.is_telling[query.history.items].any()])
         return self.is_known.take(query.users, mode="clip")
 
     def order_zeros(self, lists: Lists, scores: Floats, query: Query) -> None:
@@ -65,7 +65,8 @@ class Fallback:
         np.equal(lists.scores, 0, out=lists.is_popular)
         if len(tied := np.flatnonzero(lists.is_popular.any(1))):
             counts = self.popular.counts
-            raised = scores[tied] + TIE_BREAKER * (counts / (counts.max() or 1))
+            raised: Floats = scores[tied]
+            raised += TIE_BREAKER * (counts / (counts.max() or 1))
             lists.items[tied] = top_k(raised, query.take(tied), lists.items.shape[1]).items
             # Below the model's own items the score stays 0, which keeps a list in order.
             is_counted = lists.is_popular & lists.is_popular[:, :1]

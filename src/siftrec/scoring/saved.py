@@ -37,8 +37,8 @@ class Saved:
     latest_time: float
     suspicion: Floats | None
     """For each training row, where a method trained the model."""
-    reading: dict[str, Any]
-    """How the log was read, so that later events are read in the same way."""
+    reading: str
+    """How the log was read, as JSON, so that later events are read in the same way."""
     access: Access | None = None
     """Who could read the log, or the file that this was opened from. It is not stored."""
 
@@ -136,8 +136,8 @@ def from_arrays(arrays: Arrays) -> Saved:
         parts = {key: build(part) for key, part in value.items()}
         if (cls := STORED[parts.pop("$class")] if "$class" in parts else dict) is not Interactions:
             return cls(**parts)
-        offsets = parts.pop("offsets")
-        rows = Interactions(**parts | {"by_rating": frozenset(parts["by_rating"])})
+        offsets, parts["by_rating"] = parts.pop("offsets"), frozenset(parts["by_rating"])
+        rows = Interactions(**parts)
         vars(rows)["offsets"] = offsets
         return rows
 

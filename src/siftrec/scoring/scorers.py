@@ -59,7 +59,7 @@ class Scorer:
 
     @property
     def rank(self) -> int:
-        """The inner size of its dense product. The larger it is, the more users it scores at once."""
+        """The inner size of its dense product. A larger one is given more users at once."""
         return 0
 
 

@@ -16,7 +16,7 @@ from siftrec.scoring.saved import Saved, never_offered
 MOMENT = 1e-3  # The seconds between events that have only an order.
 
 
-def history_query(saved: Saved, query: Query, history: Any) -> Query:
+def history_query(saved: Saved, query: Query, history: Any, options: dict[str, Any]) -> Query:
     """The query's one user, known or not, with these items or this table of events too."""
     if not saved.ranker.scorer.takes_history:
         raise unable(saved.card.model, "history")
@@ -24,18 +24,18 @@ def history_query(saved: Saved, query: Query, history: Any) -> Query:
         raise SiftrecError(f"A history is one user's, and {len(query.users):,} users were given.")
     tables = saved.ranker.rows, saved.negatives
     own = merged(*(_with_stances(rows.of_users(query.users)) for rows in tables))
-    rows = merged(own, _new_events(_events(saved, history), own, saved.latest_time))
+    rows = merged(own, _new_events(_events(saved, history, options), own, saved.latest_time))
     excluded = never_offered(rows.positives(), rows.negatives(), saved.repeats)
     return replace(query, rows=rows.positives(), excluded=excluded, is_history=True)
 
 
-def _events(saved: Saved, history: Any) -> Interactions:
+def _events(saved: Saved, history: Any, options: dict[str, Any]) -> Interactions:
     """In the order given, without the items that the model does not know."""
     columns: dict[str, Any] = {}
     if is_table(history):
         from siftrec.data.history import read_history
 
-        ids, columns = read_history(history, saved.reading)
+        ids, columns = read_history(history, saved.reading, options)
     else:
         ids = given_ids(history, "item")
     items = saved.items.numbers(ids)
@@ -58,4 +58,4 @@ def _new_events(events: Interactions, own: Interactions, now: float) -> Interact
 def _with_stances(rows: Interactions) -> Interactions:
     """A history can have negative events, even if the log had none."""
     stances = np.full(len(rows), Stance.CHOSEN, np.int8) if rows.stances is None else rows.stances
-    return replace(rows, stances=stances, anonymous=None)
+    return replace(rows, stances=stances, anonymous=None, undone=None)

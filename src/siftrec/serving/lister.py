@@ -41,7 +41,9 @@ class Lister:
     def __init__(self, saved: Saved, jobs: int | None = None) -> None:
         self.saved, self.users, self.items, self.jobs = saved, saved.users, saved.items, jobs
 
-    def recommend(self, users: Any, k: int, history: Any, allowed: Any) -> Iterator[Columns]:
+    def recommend(
+        self, users: Any, k: int, history: Any, allowed: Any, **file_options: Any
+    ) -> Iterator[Columns]:
         offered = self._allowed(allowed)
         if users is None and history is None:
             ids, numbers = self.users.ids, np.arange(len(self.users))
@@ -53,7 +55,7 @@ class Lister:
                 self.users.warn_of_unknown(given, numbers, "user", "Gave popular items to")
         query, source = self.saved.query(numbers, offered), "model"
         if history is not None:
-            query, source = history_query(self.saved, query, history), "history"
+            query, source = history_query(self.saved, query, history, file_options), "history"
         sources = np.array([source, "popularity"], object)
         for block, lists in self._lists(self.saved.ranker, query, k):
             yield self._columns(

@@ -30,10 +30,8 @@ def save_model(saved: Saved, path: Path) -> None:
                 f"{path} was not written, because it would give other lists than the model does. "
                 f"All that {saved.card.model} learns must be in its state_dict()."
             )
-    contents = joined(_contents(saved, set(arrays)))
-    note(
-        f"{path} ({path.stat().st_size / 1e6:,.1f} MB) holds {contents}. Guard it as you do the log."
-    )
+    contents = "; ".join(_contents(saved, set(arrays)))
+    note(f"{path} ({path.stat().st_size / 1e6:,.1f} MB) holds: {contents}. Guard it like the log.")
 
 
 def open_model(path: Path, own_class: type | None = None) -> Saved:

@@ -42,7 +42,7 @@ class Recommender:
     """What `fit` and `load_model` return.
 
     Users or items may be given as one id, several, a `Path` to a file, or a data frame. In the
-    examples, `fitted` is the result of `siftrec.fit(log, model="als")`.
+    examples, `fitted` was fitted with `model="als"`, and `reviewed` with `model="cf2-p"`.
     """
 
     def __init__(self, saved: Saved, jobs: int | None = None) -> None:

@@ -37,7 +37,7 @@ def suspects(saved: Saved) -> pd.DataFrame:
     else:
         note(f"Suspicion is as {saved.card.chosen.method} measured it at the end of training.")
     popularity = rows.item_counts[rows.items]
-    order = np.lexsort([popularity, -suspicion])
+    order = np.lexsort((popularity, -suspicion))
     users, items = saved.users.ids[rows.users[order]], saved.items.ids[rows.items[order]]
     table = as_frame(dict(zip(SUSPECT_COLUMNS, (users, items, suspicion[order]), strict=True)))
     if rows.clean is None or rows.clean.all():

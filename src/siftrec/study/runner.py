@@ -2,7 +2,7 @@
 
 import platform
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from siftrec.common.console import note
+from siftrec.common.console import note, warn
 from siftrec.common.errors import SiftrecError
 from siftrec.study.dry_run import list_tasks
 from siftrec.study.execution.local import Machine
@@ -51,7 +51,8 @@ def run_study(
         plans = _plan(arms, *target)
         if not options.dry_run:
             stack.enter_context(folder.lock())
-        note("\n".join(dict.fromkeys(_describe_data(plans))))
+        for line, log in dict(_describe_data(plans)).items():
+            log(line)
         if options.dry_run:
             further = {name: _plan(others, *target) for name, others in experiments.items()}
             return list_tasks({"": plans} | further, backend, folder.store)
@@ -115,15 +116,16 @@ def _execute(plans: Sequence[Plan], backend: Backend, folder: Folder, about: Man
     return manifest
 
 
-def _describe_data(plans: Sequence[Plan]) -> Iterator[str]:
+def _describe_data(plans: Sequence[Plan]) -> Iterator[tuple[str, Callable[[str], None]]]:
     has_several = len({plan.arm.split.name for plan in plans}) > 1
     for plan in plans:
         for line in plan.split.notes:
-            yield f"{plan.arm.split.name}: {line}" if has_several else line
+            yield f"{plan.arm.split.name}: {line}" if has_several else line, note
         for finding in plan.data.findings:
-            yield f"{plan.split.name}: {finding.level}: {finding.message}"
+            log = warn if finding.level == "warning" else note
+            yield f"{plan.split.name}: {finding.level}: {finding.message}", log
         for reason in plan.grid.skipped:
-            yield f"{plan.split.name}: skipped: {reason}"
+            yield f"{plan.split.name}: skipped: {reason}", warn
 
 
 def _read_versions() -> dict[str, str]:

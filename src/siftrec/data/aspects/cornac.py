@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from siftrec.common.errors import SiftrecError
+from siftrec.common.text import PADDING
 from siftrec.data.aspects.columns import ROLES
 from siftrec.data.tables.table import Table, gathered
-from siftrec.data.tables.text import PADDING, blocks, numbered, unpacked
+from siftrec.data.tables.text import blocks, numbered, unpacked
 from siftrec.data.wording import quoted
 
 # An opinion that is not a number tells a tuple from a time of day.

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.interactions import Mask
-from siftrec.data.roles import EVENT
+from siftrec.data.roles import EVENT, SIGNAL
 from siftrec.data.tables.numbers import holds_numbers, numbers
 from siftrec.data.tables.table import TEXT, Table
 from siftrec.data.wording import listed, quoted
@@ -41,6 +41,8 @@ class Comparison:
         """For each table that has the column, which rows pass. A row with no value fails."""
         role = test.role_of(self.column, tables)
         present = [t for t in tables if role in t.columns and not t.is_empty(role).all()]
+        if not present and test.is_known_good:
+            return [None] * len(tables)
         if not present:
             raise SiftrecError(
                 f"{test.option} tests {quoted(self.column)}, and {tables[0].source} has no such "
@@ -50,7 +52,7 @@ class Comparison:
         if all(map(NUMBER.fullmatch, values)) and all(holds_numbers(t, role) for t in present):
             masks = [self._by_number(numbers(t, role, test.decimal), values) for t in present]
         else:
-            masks = self._by_word(present, role, test.option)
+            masks = self._by_word(present, role, test)
         found = dict(zip(present, masks, strict=True))
         return [found.get(table) for table in tables]
 
@@ -63,7 +65,7 @@ class Comparison:
         is_among = np.isin(cells, np.array(values, cells.dtype))
         return is_among if self.relation == "in" else ~is_among & ~np.isnan(cells)
 
-    def _by_word(self, tables: Sequence[Table], role: str, option: str) -> list[Mask]:
+    def _by_word(self, tables: Sequence[Table], role: str, test: "Condition") -> list[Mask]:
         coded = [table.distinct(role) for table in tables]
         texts = [pc.utf8_lower(distinct.text(role)) for distinct, _ in coded]
         words = pc.utf8_lower(pa.array(self.values, TEXT))
@@ -72,10 +74,10 @@ class Comparison:
         if len(absent) < len(words):  # A list may name what this log happens to lack.
             others = set(known[:1000].to_pylist()) - set(words.to_pylist())
             absent = [word for word in absent.to_pylist() if get_close_matches(word, others)]
-        if (is_ordered := self.relation in ORDERS) or len(absent):
+        if (is_ordered := self.relation in ORDERS) or (len(absent) and not test.is_known_good):
             problem = "holds words, not numbers" if is_ordered else f"never holds {listed(absent)}"
             raise SiftrecError(
-                f"{option} cannot be right: {tables[0].label(role)} {problem}. "
+                f"{test.option} cannot be right: {tables[0].label(role)} {problem}. "
                 f"Its values include {listed(texts[0][:10])}."
             )
         if self.relation == "not in":
@@ -110,6 +112,8 @@ class Condition:
     option: str
     text: str
     decimal: str | None = None
+    is_known_good: bool = False
+    """Whether it has been applied to a whole log. A few later events may lack what it names."""
 
     @property
     def columns(self) -> list[str]:
@@ -121,7 +125,8 @@ class Condition:
     def role_of(self, column: str, tables: Sequence[Table]) -> str:
         """Without a header, a usual name means the column that has that role."""
         usual = ("event", "signal") if EVENT.knows(column) else ("signal", "event")
-        roles = (tested(column), *usual)
+        is_usual = not self.is_known_good or EVENT.knows(column) or SIGNAL.knows(column)
+        roles = (tested(column), *usual) if is_usual else (tested(column),)
         return next((r for r in roles if any(r in t.columns for t in tables)), roles[0])
 
     def _parsed(self) -> Comparison | Junction:

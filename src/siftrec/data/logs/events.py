@@ -57,15 +57,23 @@ class Events:
     texts: np.ndarray | None
     names: dict[str, str]
     """Each role's column, as a condition would name it."""
+    sources: dict[str, str]
+    """The name of each column that was used, or without a header its number, by role."""
     notes: tuple[str, ...]
+
+
+def conditions_of(options: DataOptions, is_known_good: bool = False) -> list[Condition | None]:
+    """Those of `--clean` and of `--negative`."""
+    negative = None if options.negative in ("auto", "none") else options.negative
+    return [
+        None if text is None else Condition(option, text, options.decimal, is_known_good)
+        for option, text in (("--clean", options.clean), ("--negative", negative))
+    ]
 
 
 def read_events(parts: Sequence[Sequence[Any]], options: DataOptions) -> list[Events]:
     """The events of each part. Conditions are judged on all together, as one may lack a column."""
-    clean = None if options.clean is None else Condition("--clean", options.clean, options.decimal)
-    negative = None
-    if options.negative is not None and options.negative not in ("auto", "none"):
-        negative = Condition("--negative", options.negative, options.decimal)
+    clean, negative = conditions_of(options)
     wanted = _wanted(options, [test for test in (clean, negative) if test])
     read = (read_log(p, wanted + _text(options, n > 0), options) for n, p in enumerate(parts))
     tables, anonymous = zip(*(with_ids(table, options) for table in read), strict=True)
@@ -73,7 +81,7 @@ def read_events(parts: Sequence[Sequence[Any]], options: DataOptions) -> list[Ev
     if clean:
         tables = tuple(t.noting(_clean_note(m, clean)) for t, m in zip(tables, cleans, strict=True))
     return [
-        _events(*columns, options, is_whole_log=len(tables) == 1)
+        events_of(*columns, options, is_whole_log=len(tables) == 1)
         for columns in zip(tables, anonymous, cleans, negatives, strict=True)
     ]
 
@@ -111,7 +119,7 @@ def _clean_note(mask: Mask | None, clean: Condition) -> str:
     return f"{mask.sum():,} of {counted(len(mask), 'row')} pass {quoted(clean.text)}."
 
 
-def _events(
+def events_of(
     table: Table,
     is_anonymous: Mask,
     clean: Mask | None,
@@ -141,6 +149,9 @@ def _events(
         negative=negative,
         texts=found["text"],
         names={role: name if table.has_header else role for role, name in table.names.items()},
+        sources={
+            role: name for role, name in table.names.items() if role in used or role not in found
+        },
         notes=(f"Read {counted(len(table), 'row')}: {columns}.", *table.notes, *notes),
     )
 

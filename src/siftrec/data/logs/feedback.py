@@ -1,8 +1,9 @@
 """What each event counts for: its signal, type, weight and stance."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,13 @@ from siftrec.data.logs.condition import NUMBER, Condition
 from siftrec.data.logs.events import Events
 from siftrec.data.logs.scales import Scale, scale_of
 from siftrec.data.logs.stances import Weighed, find_stances
-from siftrec.data.options import DataOptions
+from siftrec.data.options import DataOptions, FileOptions
 from siftrec.data.roles import is_rating_name
 from siftrec.data.tables.columns import plain
 from siftrec.data.wording import counted, listed, quoted
 
 TYPE_BITS = 16
+MEANING = ("clean", "negative", "weights")
 
 
 @dataclass
@@ -51,6 +53,13 @@ class Feedback:
                     types[name.lower()] += count
         names = sorted(filter(None, types), key=lambda name: (-types[name], name))
         return cls(options, scales, tuple(names))
+
+    def to_json(self, events: Events) -> str:
+        """All that is needed to read later events as these were. A query may hold a secret."""
+        options = self.options.model_dump(include={*FileOptions.model_fields, *MEANING})
+        scales = {role: asdict(scale) for role, scale in self.scales.items()}
+        found = {"columns": events.sources, "scales": scales, "types": self.type_names}
+        return json.dumps({"options": options} | found)
 
     def columns(self, events: Events, notes: list[str]) -> dict[str, Any]:
         """The fields of `Interactions`, for a row of each event."""

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from siftrec.common.errors import SiftrecError
+from siftrec.common.text import PADDING
 from siftrec.data.logs.placeholders import TOTAL
 from siftrec.data.tables.columns import Column, plain
 from siftrec.data.tables.numbers import MISSING, NUMBER
 from siftrec.data.tables.sheet import Batch, Sheet
 from siftrec.data.tables.table import as_text, matches
-from siftrec.data.tables.text import PADDING
 
 # Jester writes 99 for a joke that was not rated.
 NO_EVENT = rf"{MISSING}|(0|99)([.,]0*)?|false|no|n"

@@ -4,11 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from siftrec.common.text import WHOLE
 from siftrec.data.tables.table import Table, matches
 
 ROUNDED = r"-?\d([.,]\d+e\+\d|e\+[1-9])\d"  # R writes 100000 as 1e+05, which is exact.
-WHOLE = r"^(-?[1-9]\d*|0)\.0+$"
-"""pandas turns integers into floats as soon as one is missing, and then writes 17 as 17.0."""
 
 
 def id_cells(table: Table, role: str) -> pa.ChunkedArray:

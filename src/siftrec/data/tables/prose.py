@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from siftrec.common import memory
+from siftrec.common.text import PADDING
 from siftrec.data.tables.numbers import MISSING, holds_numbers
 from siftrec.data.tables.table import Table, matches
-from siftrec.data.tables.text import PADDING
 
 # Cleaning copies the text, and Python keeps up to four bytes a character beside each `str`'s own.
 BYTES_PER_BYTE, BYTES_PER_ROW = 4, 60

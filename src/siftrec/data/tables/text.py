@@ -17,7 +17,6 @@ from siftrec.data.wording import listed
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 # Spaces of every width, and the byte-order mark that joining two files leaves inside the result.
-PADDING = " \t\r\n\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
 
 @contextmanager

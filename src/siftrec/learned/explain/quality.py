@@ -99,7 +99,8 @@ def explanation_quality(saved: Saved, **options: Any) -> Quality:
     """Explain the top `k` of a `sample` of users, and measure those explanations."""
     model, chosen = explainable(saved), QualityOptions.parse(options)
     masked, k = saved.excluded, chosen.k
-    has_rivals = masked.n_items - masked.user_counts - np.count_nonzero(saved.unwanted) > k
+    unwanted = 0 if saved.unwanted is None else int(saved.unwanted.sum())
+    has_rivals = masked.n_items - masked.user_counts - unwanted > k
     with_rivals = np.flatnonzero(has_rivals & (model.history.user_counts > 0))
     if not len(users := stream(chosen.seed, "explained").permutation(with_rivals)[: chosen.sample]):
         raise SiftrecError(f"No user has more than {k:,} items left to rank. Give a smaller k.")

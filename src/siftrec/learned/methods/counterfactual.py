@@ -30,8 +30,10 @@ from siftrec.learned.method import Method
 from siftrec.learned.methods.cf_none import CFNone
 from siftrec.learned.methods.generated import Generated
 from siftrec.learned.run import Phase
+from siftrec.learned.scorer import Network
 from siftrec.learned.table import dense_gradients
-from siftrec.scoring.ranking import top_k
+from siftrec.scoring.query import Query
+from siftrec.scoring.ranking import Ranker
 
 Changer = Callable[[Batch], tuple[Tensor, Tensor]]
 """From triples to their changes of attention, and their margins after those."""
@@ -87,7 +89,8 @@ class Counterfactual(CFNone):
             rows = np.resize(rng.permutation(with_rivals), size)
         users = train.users[rows]
         if count := self.config.rivals:
-            best = top_k(model.ranker(), np.arange(train.n_users), train, count).items
+            everyone = Query(np.arange(train.n_users), train, train)
+            best = Ranker(Network(model), train).lists(everyone, count).items
             rivals = best[users, rng.integers((best >= 0).sum(1)[users])]
         else:
             rivals = unseen_items(users, train, rng)

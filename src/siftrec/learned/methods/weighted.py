@@ -15,12 +15,12 @@ from torch import Tensor
 from siftrec.common.component import Spec
 from siftrec.common.options import Options, Search
 from siftrec.data.interactions import Interactions
-from siftrec.evaluation.metrics import percentiles
 from siftrec.learned.batches import Batch
 from siftrec.learned.losses import sample_losses
 from siftrec.learned.method import Method
 from siftrec.learned.model import Learned
 from siftrec.learned.run import Run
+from siftrec.scoring.weighting import Percentiles
 
 
 class RowWeighted(Method):
@@ -56,6 +56,6 @@ class Weighted(RowWeighted):
     def row_weights(self, train: Interactions) -> np.ndarray:
         if (levels := train.weights) is None:
             assert train.signal is not None
-            levels = percentiles(train.signal)
+            levels = Percentiles.of(train.signal)(train.signal)
         weights = levels**self.config.power
         return weights / weights.mean()

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from siftrec.common.errors import SiftrecError
-from siftrec.models import MODELS
+from siftrec.models.registry import MODELS
 from siftrec.papers.counterfactual.experiments import ABLATION, FULL
 from siftrec.papers.presets import change_options, load_arm
 from siftrec.study.file import read_study_file
@@ -60,7 +60,7 @@ def _plan_experiments(
 ) -> Iterator[tuple[str, list[Arm]]]:
     """An experiment starts from the main table's base runs, and trains only second phases."""
     from siftrec.learned.aspects import Attends
-    from siftrec.learned.methods import METHODS
+    from siftrec.models.registry import METHODS
 
     main = arms[0].options
     scorers = [model for model in MODELS.find_all(main.models) if issubclass(model, Attends)]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib.util import find_spec
 from typing import Protocol
 
-from siftrec.common.errors import SiftrecError
+from siftrec.common.errors import INSTALL_NEURAL, SiftrecError
 from siftrec.models.options import Progress
 from siftrec.study.execution.tasks import Task, TuningTask
 from siftrec.study.storage.store import Files, Store
@@ -40,7 +40,7 @@ class Backend(Protocol):
 def resolve_device(wanted: str, has_cuda: bool | None = None) -> str:
     """Return cpu or cuda. A study on the CPU does not import PyTorch for this."""
     if wanted == "cuda" and not find_spec("torch"):
-        raise SiftrecError('--device cuda needs PyTorch: pip install "siftrec[neural]"')
+        raise SiftrecError(f"--device cuda needs PyTorch. Install it with: {INSTALL_NEURAL}")
     if wanted == "cpu" or not find_spec("torch"):
         return "cpu"
     from siftrec.learned.training.isolation import check_device

@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from siftrec.common.console import note
+from siftrec.common.console import note, progress_bars
 from siftrec.common.errors import SiftrecError
 from siftrec.models.options import Progress
 from siftrec.study.execution.pool import Backend, WorkerPool, estimate_cost
@@ -25,8 +25,11 @@ def run_tasks(backend: Backend, store: Store, tasks: Sequence[Task], title: str)
         store.delete(key + CHECKPOINT)  # A run that was killed just after its result leaves one.
     if not pending:
         return {}
-    with TaskBars(title, len(pending)) as bars, closing(backend.open_pool(pending, store)) as pool:
-        return _dispatch(_sort_longest_first(pending), pool, bars)
+    with (
+        progress_bars(estimates=False) as display,
+        closing(backend.open_pool(pending, store)) as pool,
+    ):
+        return _dispatch(_sort_longest_first(pending), pool, TaskBars(display, title, len(pending)))
 
 
 def find_pending(tasks: Sequence[Task], store: Store) -> list[Task]:
