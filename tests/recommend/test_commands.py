@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import siftrec
-from siftrec.serving import recommender
+from siftrec.serving import lister
 
 PAGE = Path(__file__).parents[2] / "docs" / "shipping.md"
 ODD_IDS = ["007", "7", "NA", "é", "=1+1", "-2", "@a", 'a,"b"', "two\nlines", "a\rb"]
@@ -69,7 +69,7 @@ def test_files_of_users_and_allowed_items(run, shop, fitted):
 def test_streamed_parts_make_one_table_that_replaces_an_earlier_one(
     run, shop, fitted, monkeypatch, name, read
 ):
-    monkeypatch.setattr(recommender, "ROWS_AT_ONCE", 70)
+    monkeypatch.setattr(lister, "ROWS_AT_ONCE", 70)
     for k in (3, 10):
         assert run("recommend", shop, "-k", k, "--out", name)[:2] == (0, "")
     assert_frame_equal(read(name), fitted("ease").recommend(), check_dtype=False)

@@ -164,7 +164,7 @@ def test_evenly_spread_events_decay_exactly():
         counts=np.array([3, 2]),
         last_times=times[1],
     )
-    assert decayed_counts(rows, 10) == pytest.approx([1 / 16 + 1 / 8 + 1 / 4, 2])
+    assert decayed_counts(rows, 10, now=0) == pytest.approx([1 / 16 + 1 / 8 + 1 / 4, 2])
 
 
 def test_guests_count_towards_popularity_only(clicks, tmp_path):

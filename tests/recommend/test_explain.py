@@ -16,8 +16,8 @@ from siftrec.data.simulated_reviews import planted_aspects
 from siftrec.learned.aspects import Attends, Entries
 from siftrec.learned.explain import search
 from siftrec.learned.explain.asking import explain
+from siftrec.learned.explain.evidence import ReviewEvidence
 from siftrec.learned.explain.quality import Counts, explanation_quality
-from siftrec.learned.explain.testimony import Testimony
 from siftrec.scoring.ids import IdMap
 from siftrec.scoring.saved import Saved
 from siftrec.serving.model_file import open_model
@@ -205,22 +205,22 @@ def evidence(*reviews, takes_side=True):
     texts, said = zip(*reviews, strict=True)
     mentions = cells(tuple(Mention("battery", *m) for m in one) for one in said)
     rows = rows_of([[0]] * len(texts), 1, texts=cells(texts), mentions=mentions)
-    return Testimony.of(rows, "battery", takes_side)
+    return ReviewEvidence.of(rows, "battery", takes_side)
 
 
 def test_the_quote_is_about_the_aspect_and_on_the_side_of_most_mentions():
     mixed = "Good strap. The battery is bad.<br>Spare batteries are good &amp; cheap.Bye"
     mixed = mixed, [("bad", -1), ("good", 1)]
     praise, blame = ("I like the battery", [("", 1)]), ("No battery", [("", -1)])
-    assert evidence(mixed, praise) == Testimony(3, 2, 1, "Spare batteries are good & cheap.")
-    assert evidence(mixed, blame) == Testimony(3, 1, 2, "The battery is bad.")
+    assert evidence(mixed, praise) == ReviewEvidence(3, 2, 1, "Spare batteries are good & cheap.")
+    assert evidence(mixed, blame) == ReviewEvidence(3, 1, 2, "The battery is bad.")
     assert evidence(praise).quote == "I like the battery"
 
 
 def test_no_quote_is_better_than_a_doubtful_one():
     both = "The battery was good. Now the battery is not good.", [("good", 1), ("good", -1)]
     vague = "The battery can't be beat", [("", -1)]
-    assert evidence(both, vague) == Testimony(3, 1, 2, None)
+    assert evidence(both, vague) == ReviewEvidence(3, 1, 2, None)
     assert evidence(both, vague, takes_side=False).quote == "Now the battery is not good."
 
 

@@ -79,7 +79,7 @@ def test_checkpoints_are_a_minute_apart_or_as_far_as_their_cost_asks(monkeypatch
         saves.append(now[0])
         now[0] += cost
 
-    timer = tasks.Timer(save, None)
+    timer = tasks.Checkpointer(save, None)
     while now[0] < 290:
         now[0] += 1
         timer(dict)

@@ -6,6 +6,7 @@ from rich.console import Console
 
 import siftrec
 from siftrec.cli.main import main
+from siftrec.common import console
 from siftrec.common.errors import SiftrecError
 from siftrec.learned.training.isolation import check_device
 from siftrec.study import runner
@@ -104,13 +105,15 @@ def test_without_a_terminal_each_finished_task_gets_a_line(capsys):
 
 
 def test_a_terminal_has_a_bar_for_the_stage_and_for_each_running_task(tmp_path, monkeypatch):
-    monkeypatch.setattr(progress, "console", Console(force_terminal=True, file=StringIO()))
+    terminal = Console(force_terminal=True, file=StringIO())
+    monkeypatch.setattr(console, "_get_console", lambda: terminal)
     first, second = runs_of(tmp_path, models="gmf", seeds=2)
-    with progress.TaskBars("Runs", 2) as bars:
+    with console.progress_bars(estimates=False) as display:
+        bars = progress.TaskBars(display, "Runs", 2)
         bars.show_share(first, 0.1)
         bars.show_share(second, 0.5)
         bars.show_end(first, "It diverged.")
-        shown = [(bar.description.strip(), bar.percentage) for bar in bars.tasks]
+        shown = [(bar.description.strip(), bar.percentage) for bar in display.tasks]
     assert shown == [("Runs 1/2, 1 failed", 50), (second.label, 50)]
 
 

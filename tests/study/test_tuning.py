@@ -3,8 +3,8 @@ from itertools import islice
 import pytest
 
 import siftrec
-from siftrec.evaluation.validation import Validation
 from siftrec.fitting import tuning
+from siftrec.models.estimator import Job
 from siftrec.models.options import TrainingOptions
 from siftrec.testing import planted
 
@@ -40,8 +40,6 @@ def test_a_search_goes_on_where_it_stopped(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("rivals", "state", "epochs"), [(0.9, "pruned", 3), (0.0, "complete", 10)])
 def test_a_hopeless_trial_is_pruned_after_the_warmup(rivals, state, epochs):
     earlier = [tuning.Trial({"gmf.learning_rate": 0.01}, rivals, curve=[rivals])] * 3
-    validation, options = Validation.of(planted().under("strict")), TrainingOptions(epochs=10)
-    (trial,) = islice(
-        tuning.more_trials(recipe(("gmf", {"dim": 4})), validation, options, earlier), 1
-    )
+    job = Job.of(planted().under("strict"), options=TrainingOptions(epochs=10))
+    (trial,) = islice(tuning.more_trials(recipe(("gmf", {"dim": 4})), job, earlier), 1)
     assert (trial.state, len(trial.curve)) == (state, epochs)

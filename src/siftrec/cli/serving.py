@@ -9,11 +9,7 @@ import siftrec
 from siftrec.cli.flags import with_flags
 from siftrec.common.errors import SiftrecError
 from siftrec.common.files import Access
-from siftrec.data.given import given_ids
 from siftrec.data.options import IdFileOptions
-from siftrec.data.output import Output
-from siftrec.serving.lister import LIST_COLUMNS, SIMILAR_COLUMNS, Lister
-from siftrec.serving.model_file import open_model
 
 Model = Annotated[Path, typer.Argument(help="A file from `siftrec fit`.", metavar="MODEL")]
 Length = Annotated[int, typer.Option("-k", min=1, help="The length of a list.", metavar="N")]
@@ -56,6 +52,10 @@ def recommend(
     **options: Any,
 ) -> None:
     """List the best unseen items for some users, a new visitor, or by default everyone."""
+    from siftrec.data.output import Output
+    from siftrec.serving.lister import LIST_COLUMNS, Lister
+    from siftrec.serving.model_file import open_model
+
     if history and events:
         raise SiftrecError("Give --history or --events, not both.")
     output = Output(out, spreadsheet)
@@ -81,6 +81,10 @@ def similar(
     **options: Any,
 ) -> None:
     """List the items most like some items, or by default like each item."""
+    from siftrec.data.output import Output
+    from siftrec.serving.lister import SIMILAR_COLUMNS, Lister
+    from siftrec.serving.model_file import open_model
+
     output = Output(out, spreadsheet)
     output.check(SIMILAR_COLUMNS, model, items, allowed)
     wanted, offered = _ids(item, items, "item", options), _ids(None, allowed, "item", options)
@@ -94,6 +98,8 @@ def embeddings(
     spreadsheet: Spreadsheet = False,
 ) -> None:
     """Export the vector of each item or user."""
+    from siftrec.data.output import Output
+
     table = siftrec.load_model(model).embeddings(of).reset_index()
     output = Output(out, spreadsheet)
     output.check(table.columns[:2], model)
@@ -109,6 +115,7 @@ def suspects(
     spreadsheet: Spreadsheet = False,
 ) -> None:
     """List the training rows, likeliest noise first."""
+    from siftrec.data.output import Output
     from siftrec.serving.suspects import SUSPECT_COLUMNS
 
     Output(out, spreadsheet).check(SUSPECT_COLUMNS, model)
@@ -120,6 +127,8 @@ def _ids(
     typed: list[str] | None, file: Path | None, role: str, options: dict[str, Any]
 ) -> list[Any] | None:
     """The ids that were typed and those in the file, or None if neither was given."""
+    from siftrec.data.given import given_ids
+
     if file is None:
         return typed
     return [*(typed or []), *given_ids(file, role, IdFileOptions.parse(options))]

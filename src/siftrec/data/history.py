@@ -17,7 +17,10 @@ from siftrec.data.tables.columns import Column, locate, plain
 from siftrec.data.tables.reading import opened, pieces, tidied
 from siftrec.data.tables.table import Table, gathered
 
-USUAL = {c.role: c.usual for c in (roles.USER, roles.ITEM, roles.SIGNAL, roles.TIME, roles.EVENT)}
+SIGNALS = roles.SIGNAL.usual[:-1]  # The last group names event types.
+USUAL = {c.role: c.usual for c in (roles.USER, roles.ITEM, roles.TIME, roles.EVENT)} | {
+    "signal": SIGNALS
+}
 UNRECORDED = {
     "options": {"negative": "none"},
     "columns": {role: role for role in ("user", "item", "signal", "time")},

@@ -14,7 +14,7 @@ from siftrec.data.split import Parts
 from siftrec.evaluation.validation import Validation
 from siftrec.models.options import Progress, TrainingOptions
 from siftrec.scoring.ranking import Fallback, Ranker
-from siftrec.scoring.scorers import Popular, Scorer
+from siftrec.scoring.scorers import Scorer
 
 NEEDS_REVIEWS = "it needs reviews: name their column with --text-col, or give --aspects"
 
@@ -135,14 +135,9 @@ class Estimator(Component):
         return 2e-7 * len(train)
 
     @classmethod
-    def with_fallback(
-        cls, scorer: Scorer, rows: Interactions, job: Job, popular: Popular | None = None
-    ) -> Ranker:
-        rows, is_shared = rows.without_reviews(), cls.needs_shared_items and not job.repeats
-        serves_popular = job.serves_popular or popular
-        return Ranker(
-            scorer, rows, Fallback.of(rows, is_shared, popular) if serves_popular else None
-        )
+    def fallback_for(cls, rows: Interactions, job: Job) -> Fallback | None:
+        needs_shared_items = cls.needs_shared_items and not job.repeats
+        return Fallback.of(rows, needs_shared_items) if job.serves_popular else None
 
 
 class ClosedForm(Estimator):
@@ -157,7 +152,8 @@ class ClosedForm(Estimator):
     @classmethod
     def fit(cls, config: Any, job: Job) -> Fitted:
         scorer = cls.solve_on(config, job.rows, job.threads)
-        return Fitted(ranker=cls.with_fallback(scorer, job.rows, job), config=config)
+        ranker = Ranker(scorer, job.rows.without_reviews(), cls.fallback_for(job.rows, job))
+        return Fitted(ranker=ranker, config=config)
 
     @classmethod
     def solve_on(cls, config: Any, rows: Interactions, threads: int) -> Any:

@@ -85,7 +85,7 @@ def unpack_json(array: np.ndarray) -> Any:
 def _array(data: np.ndarray, dtype: str, shape: list[int], data_offsets: list[int]) -> np.ndarray:
     start, stop = data_offsets
     kind = "bool" if dtype == "BOOL" else KINDS[dtype[0]] + dtype[1:]
-    if stop > len(data) or min(shape, default=0) < 0:
+    if not 0 <= start <= stop <= len(data) or min(shape, default=0) < 0:
         raise ValueError
     return data[start:stop].view(kind).reshape(shape)
 

@@ -83,8 +83,8 @@ def _scorer(
             graph, sums = block_array([[None, edges], [edges.T, None]]), weights["nodes"]
             for _ in range(options["layers"]):
                 sums = weights["nodes"] + graph @ sums
-            means = (sums / (options["layers"] + 1)).astype(np.float32)
-            return scorers.Embeddings(means[: rows.n_users], means[rows.n_users :])
+            sums /= options["layers"] + 1
+            return scorers.Embeddings(sums[: rows.n_users], sums[rows.n_users :])
         case "cdae":
             rest = (weights[part] for part in ("hidden_bias", "item_bias", "users.weight"))
             return scorers.Autoencoder(Weighting(), weights["encoder"], weights["decoder"].T, *rest)

@@ -124,9 +124,10 @@ class Condition:
 
     def role_of(self, column: str, tables: Sequence[Table]) -> str:
         """Without a header, a usual name means the column that has that role."""
-        usual = ("event", "signal") if EVENT.knows(column) else ("signal", "event")
-        is_usual = not self.is_known_good or EVENT.knows(column) or SIGNAL.knows(column)
-        roles = (tested(column), *usual) if is_usual else (tested(column),)
+        usual: tuple[str, ...] = ("event", "signal") if EVENT.knows(column) else ("signal", "event")
+        if self.is_known_good:  # Then the column may just be absent.
+            usual = usual[:1] if EVENT.knows(column) or SIGNAL.knows(column) else ()
+        roles = (tested(column), *usual)
         return next((r for r in roles if any(r in t.columns for t in tables)), roles[0])
 
     def _parsed(self) -> Comparison | Junction:

@@ -15,7 +15,7 @@ from siftrec.models.itemknn import ItemKNN
 from siftrec.models.popularity import Popularity
 from siftrec.models.profiles import Profiles
 from siftrec.models.repeat import Repeat
-from siftrec.scoring.ranking import Ranker
+from siftrec.scoring.ranking import Fallback, Ranker
 from siftrec.scoring.scorers import Blend
 
 
@@ -89,5 +89,6 @@ def _solve(choice: Choice, job: Job) -> Ranker:
 def _ranker(choice: Choice, solved: list[Any], job: Job) -> Ranker:
     """`solved` has the members' scorers, and then that of the newcomers."""
     blend = Blend(tuple(solved[:-1]), tuple(member.weight for member in choice.members))
-    reads_reviews = any(member.model == Profiles.name for member in choice.members)
-    return (Profiles if reads_reviews else ItemKNN).with_fallback(blend, job.rows, job, solved[-1])
+    needs_shared_items = not job.repeats and all(m.model != Profiles.name for m in choice.members)
+    fallback = Fallback.of(job.rows, needs_shared_items, popular=solved[-1])
+    return Ranker(blend, job.rows.without_reviews(), fallback)

@@ -91,6 +91,14 @@ def best_shares(pool: ItemPool) -> np.ndarray:
         if not better.beats(scores, STEP_ALPHA):
             break
         shares, scores = mix, better
+    for member in np.argsort(shares, kind="stable")[
+        :-1
+    ]:  # Each must earn its place, as a step does.
+        if shares[member]:
+            mix = (shares - shares[member] * alone[member]) / (1 - shares[member])
+            fewer = pool.evaluate(mix)
+            if fewer.plain.mean() >= floor and not scores.beats(fewer, STEP_ALPHA):
+                shares, scores = mix, fewer
     return shares
 
 

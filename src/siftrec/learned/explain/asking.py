@@ -10,6 +10,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data.given import given_ids
 from siftrec.data.wording import quoted
 from siftrec.learned.aspects import Attends
+from siftrec.learned.explain.evidence import ReviewEvidence
 from siftrec.learned.explain.explanation import Explanation, Ranked, Reason, shortfall
 from siftrec.learned.explain.options import ExplainOptions
 from siftrec.learned.explain.search import (
@@ -19,7 +20,6 @@ from siftrec.learned.explain.search import (
     ByQuality,
     Contests,
 )
-from siftrec.learned.explain.testimony import Testimony
 from siftrec.learned.training.isolation import on_one_thread
 from siftrec.scoring.abilities import unable
 from siftrec.scoring.ids import IdMap
@@ -98,8 +98,8 @@ def _answered(answer: Explanation, contest: Contests) -> Explanation:
             levels[aspect],
             levels[aspect] + step,
             lead,
-            Testimony.of(own, names[aspect], takes_side=False),
-            *(Testimony.of(some, names[aspect]) for some in reviews),
+            ReviewEvidence.of(own, names[aspect], takes_side=False),
+            *(ReviewEvidence.of(some, names[aspect]) for some in reviews),
         )
         for aspect, step, lead in changes
     )

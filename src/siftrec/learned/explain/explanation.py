@@ -9,8 +9,8 @@ import pandas as pd
 
 from siftrec.common.text import printable
 from siftrec.data.wording import counted, joined, quoted
+from siftrec.learned.explain.evidence import ReviewEvidence
 from siftrec.learned.explain.search import MOST, Changes
-from siftrec.learned.explain.testimony import Testimony
 
 SCALES = {
     "attention": "Attention runs from 0 (never mentioned) to 5; one mention gives 2.8.",
@@ -39,9 +39,9 @@ class Reason:
     after: float
     lead_after: float
     """The leader's score less the rival's when scored again, which is below 0."""
-    user: Testimony
-    leader: Testimony
-    rival: Testimony
+    user: ReviewEvidence
+    leader: ReviewEvidence
+    rival: ReviewEvidence
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +70,7 @@ class Explanation:
     @property
     def table(self) -> pd.DataFrame:
         """A row for each reason."""
-        blank = Reason("", 0, 0, 0, *[Testimony(0, 0, 0, None)] * 3)
+        blank = Reason("", 0, 0, 0, *[ReviewEvidence(0, 0, 0, None)] * 3)
         columns = pd.json_normalize(asdict(blank), sep="_").columns
         return pd.json_normalize(list(map(asdict, self.reasons)), sep="_").reindex(columns=columns)
 
@@ -158,7 +158,7 @@ def _move(reason: Reason) -> str:
     return f"{reason.after:.{digits}f} instead of {reason.before:.{digits}f}"
 
 
-def _of_item(reviews: str, said: Testimony) -> str:
+def _of_item(reviews: str, said: ReviewEvidence) -> str:
     if not said.mentions:
         return f"{reviews} never mention this."
     neutral = said.mentions - said.praise - said.blame
@@ -168,11 +168,11 @@ def _of_item(reviews: str, said: Testimony) -> str:
     return f"{reviews} mention this {sides}.{_quote('One says', said)}"
 
 
-def _of_user(said: Testimony) -> str:
+def _of_user(said: ReviewEvidence) -> str:
     return f"The user mentions this {_times(said.mentions)}.{_quote('They wrote', said)}"
 
 
-def _quote(who: str, said: Testimony) -> str:
+def _quote(who: str, said: ReviewEvidence) -> str:
     return f' {who}: "{said.quote}"' if said.quote else ""
 
 

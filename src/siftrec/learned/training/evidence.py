@@ -13,7 +13,7 @@ from siftrec.learned.batches import Batch, with_negatives
 from siftrec.learned.losses import measured_losses, without_worst
 from siftrec.learned.method import Method
 from siftrec.learned.scorer import Network
-from siftrec.scoring.ranking import Ranker
+from siftrec.scoring.ranking import Fallback, Ranker
 
 
 def validation_samples(validation: Validation, pairwise: bool) -> Batch:
@@ -28,8 +28,8 @@ def validation_samples(validation: Validation, pairwise: bool) -> Batch:
 class EpochEvaluator:
     """The validation data as one run uses it, prepared once."""
 
-    def __init__(self, validation: Validation, method: Method) -> None:
-        self.validation, self.method = validation, method
+    def __init__(self, validation: Validation, method: Method, fallback: Fallback | None) -> None:
+        self.validation, self.method, self.fallback = validation, method, fallback
         self.model = model = method.run.model
         # As many users as can be ranked at every epoch, without the ranking dominating the run.
         affordable = model.scores_per_row * len(model.history) // model.history.n_items
@@ -63,7 +63,8 @@ class Evidence:
 
     @cached_property
     def ranker(self) -> Ranker:
-        return Ranker(Network(self.evaluator.model), self.evaluator.model.history)
+        model = self.evaluator.model
+        return Ranker(Network(model), model.history, self.evaluator.fallback)
 
     @cached_property
     def ranks(self) -> Ranks:

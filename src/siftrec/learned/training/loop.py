@@ -24,6 +24,7 @@ from siftrec.learned.training.schedule import Schedule
 from siftrec.learned.training.selection import Selection, copy_of
 from siftrec.learned.training.state import State
 from siftrec.models.estimator import Fitted, Job
+from siftrec.scoring.ranking import Ranker
 
 LONGEST = 10  # times the planned epochs
 DIVERGED = 1e4  # times the phase's first loss
@@ -48,7 +49,8 @@ class Trained:
             epoch = self.choose(rule := rule or self.selection.rules[0].name)
             lengths = self.selection.chosen[rule].lengths  # type: ignore[assignment]
         with isolated():
-            ranker = model.with_fallback(model.scorer(), model.history, job)
+            rows = model.history.without_reviews()
+            ranker = Ranker(model.scorer(), rows, model.fallback_for(rows, job))
         return FittedRun(
             ranker=ranker,
             config=model.config,
@@ -95,7 +97,9 @@ def train(spec: Spec[Any], job: Job) -> Trained:
             steers = not schedule.is_fixed or sum(p.selectable for p in method.phases()) > 1
             if steers or method.continues_erm or not built:
                 built.setdefault(DEFAULT_RULE.name, Spec.of(DEFAULT_RULE).build())
-            evaluator = EpochEvaluator(job.validation, method)
+            evaluator = EpochEvaluator(
+                job.validation, method, model.fallback_for(model.history, job)
+            )
             selection = Selection(evaluator, list(built.values()), job.observer)
         loop = Loop(method, schedule, selection, job)
         with torch.enable_grad():

@@ -19,7 +19,7 @@ IDEAL, LONGEST = 60, 200
 
 
 @dataclass(frozen=True)
-class Testimony:
+class ReviewEvidence:
     mentions: int
     praise: int
     blame: int
