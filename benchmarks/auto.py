@@ -1,4 +1,4 @@
-"""The figures for `auto` in docs/defaults.md: test NDCG, with 95% intervals over seeds and users.
+"""The figures for `auto` in docs/defaults.md: test NDCG, with 95% intervals over users.
 
     python benchmarks/auto.py DATA_FOLDER OUT [NAME...]
 
@@ -28,28 +28,26 @@ DATA = {
 }
 
 
-def auto(seeds=3, **options):
-    return {"models": "auto", "seeds": seeds, "settings": {"auto": options}}
+def auto(**options):
+    return {"models": "auto", "settings": {"auto": options}}
 
 
-YARDSTICKS = {"yardsticks": {"models": "popularity,recent,itemknn,ease"}}
-USUAL = YARDSTICKS | {"auto": auto()}
+BASELINES = {"baselines": {"models": "popularity,recent,itemknn,ease"}}
+USUAL = BASELINES | {"auto": auto()}
 REVIEWS = USUAL | {
     "auto without reviews": auto(reviews=False),
     "tuned itemknn": {"models": "itemknn", "tune": 15},
 }
 STUDIES = dict.fromkeys(DATA, USUAL) | {
     "ml100k": USUAL | {"auto without the signal": auto(signal=False)},
-    # The search skips learned models here, so nothing in it is random.
-    "adressa": YARDSTICKS
+    "adressa": BASELINES
     | {
-        "auto": auto(1),
-        "auto without the signal": auto(1, signal=False),
-        "auto with refit": auto(1, refit=True),
+        "auto": auto(),
+        "auto without the signal": auto(signal=False),
+        "auto with refit": auto(refit=True),
     },
     "amazon-toys": REVIEWS
     | {
-        "auto without reviews": auto(1, reviews=False),
         "tuned ease": {"models": "ease", "tune": 3},
     },
     "amazon-instruments": REVIEWS
@@ -83,7 +81,7 @@ def show(folder, out, name):
     tables, best = {}, None
     for label, options in STUDIES[name].items():
         found, seconds, reasons = Memory(out, verbose=0).cache(measure)(folder, name, options)
-        # The yardstick is picked by its test score, which can only count against auto.
+        # The baseline is picked by its test score, which can only count against auto.
         model = max(found, key=lambda model: found[model].mean())
         table = tables[label] = found[model]
         best = table if best is None else best

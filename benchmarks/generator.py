@@ -3,22 +3,18 @@
 import sys
 import time
 
+from epochs import fit, recipe_of
+
 import siftrec
 from siftrec.common.component import Spec
-from siftrec.fitting.recipe import Recipe
-from siftrec.learned.method import ERM
-from siftrec.models.registry import METHODS
 from siftrec.learned.run import Run
 from siftrec.learned.training.isolation import isolated
-from siftrec.learned.training.loop import train
-from siftrec.models.registry import MODELS
-from siftrec.models.options import TrainingOptions
+from siftrec.models.registry import METHODS
 
 data, *aspects = sys.argv[1:]
 rows = siftrec.load(data, split="last", aspects=next(iter(aspects), None)).under("strict").train
 for name in ("cf2-p", "cf2-at"):
-    recipe = Recipe(Spec.of(MODELS.find(name)), Spec.of(ERM))
-    model = train(recipe, rows, TrainingOptions(epochs=20)).model
+    model = fit(recipe_of(name), rows, epochs=20).trained.model
     for variant in ("cf-hard", "cf-soft"):
         with isolated():
             method = Spec.of(METHODS.find(variant)).build(Run(model, 0, 1))

@@ -17,6 +17,7 @@ from siftrec.learned.kernels.sparse import add_product, entry_dots, entry_sums
 from siftrec.learned.run import Run
 from siftrec.learned.table import Table
 from siftrec.learned.training.isolation import isolated
+from siftrec.scoring.query import Query
 from siftrec.scoring.ranking import top_k
 from speed.stopwatch import seconds
 
@@ -83,10 +84,10 @@ def _loops(train):
     ):
         yield name, action, product, n * (rows_moved * ROW + 16), tables
 
-    size, everyone = 4 * scores.numel(), np.arange(n_users)
+    size, everyone = 4 * scores.numel(), Query(np.arange(n_users), train, train)
     yield "Scoring all items", lambda: matmul(left, right.T), size * DIM // 2, size, size
     for k in (20, 100):
-        yield f"Top {k}", lambda k=k: top_k(lambda _: scores, everyone, train, k), 0, size, size
+        yield f"Top {k}", lambda k=k: top_k(scores.numpy(), everyone, k), 0, size, size
 
     weights = 256 * 128 + 128 * 64 + 64 * 32
     batch = next(sample().split(BATCH))

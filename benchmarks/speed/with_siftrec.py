@@ -2,21 +2,21 @@
 
 import time
 
-from epochs import measure_ours, ndcg, recipe_of
+from epochs import fit, measure_ours, ndcg, recipe_of
 
 import siftrec
 from siftrec.common.component import Spec
 from siftrec.common.randomness import stream
+from siftrec.common.threads import thread_pools
 from siftrec.data.sampling import unseen_items
 from siftrec.evaluation.holdout import Holdout
-from siftrec.models.registry import METHODS
-from siftrec.learned.training.isolation import isolated
-from siftrec.learned.training.loop import train
-from siftrec.learned.training.rules import RULES
 from siftrec.evaluation.validation import Validation
-from siftrec.learned.training.evidence import Evidence, EpochEvaluator
-from siftrec.models.registry import MODELS
+from siftrec.learned.training.evidence import EpochEvaluator, Evidence
+from siftrec.learned.training.isolation import isolated
+from siftrec.learned.training.rules import RULES
+from siftrec.models.estimator import Job
 from siftrec.models.options import TrainingOptions
+from siftrec.models.registry import METHODS, MODELS
 from speed.inputs import CLEAN, read_split, write_input, write_log
 from speed.limits import loops
 from speed.stopwatch import peak_memory, seconds, serve
@@ -43,10 +43,8 @@ def model(name, small, large):
 
     def measure(parts):
         start, test = time.perf_counter(), Holdout.of_test(parts)
-        trained = train(recipe, parts.train, TrainingOptions(epochs=1)).model
-        middle = time.perf_counter()
-        with isolated():
-            return [middle - start, seconds(lambda: ndcg(test, trained.ranker()))]
+        ranker = fit(recipe, parts.train, epochs=1).ranker
+        return [time.perf_counter() - start, seconds(ndcg, test, ranker)]
 
     recipe = recipe_of(name)
     yield from _cold_warm_large(measure, recipe, small, large)
@@ -56,7 +54,7 @@ def method(name, small, large):
     """A whole short run, on GMF if the method can train it."""
 
     def measure(parts):
-        return [seconds(train, recipe, parts.train, TrainingOptions(epochs=METHOD_EPOCHS))]
+        return [seconds(fit, recipe, parts.train, METHOD_EPOCHS)]
 
     recipe = recipe_of("gmf", name)
     if _obstacle(recipe, read_split(small).train):
@@ -69,8 +67,8 @@ def rule(name, small, large):
     """Scoring one epoch of GMF."""
 
     def measure(parts):
-        trained = train(recipe, parts.train, TrainingOptions(epochs=1))
-        evidence = Evidence(EpochEvaluator(Validation.of(parts), trained.method), 1)
+        trained = fit(recipe, parts.train, epochs=1).trained
+        evidence = Evidence(EpochEvaluator(Validation.of(parts), trained.method, None), 1)
         with isolated():
             return [seconds(Spec.of(RULES.find(name)).build().score, evidence)]
 
@@ -103,7 +101,7 @@ def at_scale(path, epochs, every):
 def _watched(split, name, epochs, every, **options):
     """Pairs of the seconds of training so far and the test NDCG; and the seconds of ranking."""
     parts, curve, ranking = split.under("published"), [], 0
-    test, validation = Holdout.of_test(parts), Validation.of(parts)
+    test = Holdout.of_test(parts)
 
     def observe(evidence, _):
         nonlocal ranking
@@ -113,7 +111,7 @@ def _watched(split, name, epochs, every, **options):
 
     recipe, length = recipe_of(name, **options), TrainingOptions(epochs=epochs, eval_every=every)
     rules, start = [Spec.of(RULES.find("last"))], time.perf_counter()
-    train(recipe, parts.train, length, validation=validation, rules=rules, observer=observe)
+    recipe.fit(Job.of(parts, options=length, rules=rules, observer=observe))
     return curve, ranking
 
 
@@ -127,7 +125,7 @@ def _cold_warm_large(measure, recipe, small, large):
 
 
 def _obstacle(recipe, rows):
-    if rows.n_items > getattr(recipe.model.cls, "practical_items", rows.n_items):
+    if rows.n_items > recipe.model.cls.practical_items:
         return f"not practical with {rows.n_items:,} items"
     try:
         recipe.check(recipe.model.cls.prepared(rows))
@@ -140,5 +138,6 @@ if __name__ == "__main__":
     # Numba's first call sets up its compiler. That is start-up, which the commands' rows show.
     rows = siftrec.load(siftrec.simulate(users=20, items=20, interactions=100)).train
     unseen_items(rows.users, rows, stream())
+    thread_pools("blas")
     timed = epoch_and_ranking, model, method, rule, bpr_curves, at_scale, loops
     serve(names, write_input, write_log, *timed)

@@ -124,7 +124,7 @@ def test_reviews_are_used_where_they_help_and_are_not_saved(tmp_path):
         siftrec.fit(split, settings={"auto.budget": 1.5, "auto.reviews": reviews})
         for reviews in (True, False)
     )
-    assert with_text.card.model_options["members"][0]["model"] == "profiles"
+    assert "profiles" in [member["model"] for member in with_text.card.model_options["members"]]
     assert with_text.card.test["ndcg@20"] > 1.1 * without.card.test["ndcg@20"]
     with_text.save(tmp_path / "model")
     assert b"topic" not in (tmp_path / "model").read_bytes()

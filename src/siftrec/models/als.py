@@ -32,15 +32,15 @@ class ALS(ItemToItem):
     """Matrix factorisation by least squares. Quick on any catalogue, and it takes a history."""
 
     class Config(ItemToItem.Config):
-        dim: Annotated[PositiveInt, Search(8, 512, log=True)] = 64
+        dim: Annotated[PositiveInt, Search(8, 512, log=True)] = 256
         """The size of a vector."""
-        confidence: Annotated[PositiveFloat, Search(1, 100, log=True)] = 10
+        confidence: Annotated[PositiveFloat, Search(1, 100, log=True)] = 20
         """How much more a user's item counts than any other pair."""
-        l2: Annotated[PositiveFloat, Search(1, 300, log=True)] = 30
+        l2: Annotated[PositiveFloat, Search(1, 300, log=True)] = 40
         """The penalty on a vector's squared norm."""
-        damping: Annotated[NonNegativeFloat, Search(0, 1)] = 0
+        damping: Annotated[NonNegativeFloat, Search(0, 1)] = 0.5
         """An item's penalty grows with its number of rows to this power."""
-        iterations: PositiveInt = 6
+        iterations: PositiveInt = 4
         """How many times each side is solved."""
 
     def solve(self) -> LeastSquares:
@@ -102,7 +102,7 @@ class ALS(ItemToItem):
     @classmethod
     def seconds(cls, config: Config, train: Interactions) -> float:
         sides, dim = train.n_users + train.n_items, config.dim
-        per_iteration = (dim + 30) * 1.5e-9 * len(train) + sides * dim * (8e-9 + 7e-11 * dim)
+        per_iteration = (dim + 30) * 1.1e-9 * len(train) + sides * dim * (8e-9 + 7e-11 * dim)
         return super().seconds(config, train) + (config.iterations + 1) * (per_iteration + 0.002)
 
 

@@ -83,28 +83,40 @@ def solve_rows(
                 store(work, direction, at, along)
                 store(work, product, at, load(work, diagonal, at) * along)
             _add_entries(work, product, work, direction, entries, np.float32(0), np.float32(1))
-            length = size / _dot(work, direction, work, product)
+            curvature = np.float32(0)
+            for axis in range(width):
+                curvature += work[direction, axis] * work[product, axis]
+            length = size / curvature
             for at in range(0, width, LANES):
                 add_to(solved, row, at, length * load(work, direction, at))
                 add_to(work, residual, at, -length * load(work, product, at))
 
 
-@register_jitable(inline="always")
+@register_jitable(**SETTINGS)
 def _add_entries(
     sums: Floats, to: int, vectors: Floats, row: int, entries: tuple, base: Any, sign: Any
 ) -> None:
-    """Add Σ w·(base + sign·v·x)·v to a row of `sums`, where x is a row of `vectors`."""
+    """Add Σ w·(base + sign·v·x)·v to a row of `sums`, where x is a row of `vectors`.
+
+    Four entries at a time share their reads and writes. Past the last, it repeats with no weight.
+    """
     first, last, columns, weights, fixed = entries
-    for entry in range(np.uint64(first), np.uint64(last)):
-        column = columns[entry]
-        factor = weights[entry] * (base + sign * _dot(fixed, column, vectors, row))
+    for entry in range(first, last, 4):
+        one, two, three = (
+            min(entry + 1, last - 1),
+            min(entry + 2, last - 1),
+            min(entry + 3, last - 1),
+        )
+        i, j, k, m = columns[entry], columns[one], columns[two], columns[three]
+        a = b = c = d = 0 * load(vectors, row, 0)
         for at in range(0, fixed.shape[1], LANES):
-            add_to(sums, to, at, factor * load(fixed, column, at))
-
-
-@register_jitable(**SETTINGS)
-def _dot(left: Floats, one: int, right: Floats, other: int) -> float:
-    terms = load(left, one, 0) * load(right, other, 0)
-    for at in range(LANES, left.shape[1], LANES):
-        terms = terms + load(left, one, at) * load(right, other, at)
-    return total(terms)
+            x = load(vectors, row, at)
+            a, b = a + x * load(fixed, i, at), b + x * load(fixed, j, at)
+            c, d = c + x * load(fixed, k, at), d + x * load(fixed, m, at)
+        p = weights[entry] * (base + sign * total(a))
+        q = weights[one] * (base + sign * total(b)) * np.float32(one > entry)
+        r = weights[two] * (base + sign * total(c)) * np.float32(two > one)
+        s = weights[three] * (base + sign * total(d)) * np.float32(three > two)
+        for at in range(0, fixed.shape[1], LANES):
+            terms = p * load(fixed, i, at) + q * load(fixed, j, at)
+            add_to(sums, to, at, terms + r * load(fixed, k, at) + s * load(fixed, m, at))

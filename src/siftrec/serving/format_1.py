@@ -75,12 +75,13 @@ def _scorer(
         case "svd" | "profiles":
             return scorers.LowRank(weighting(), weights["encoder"], weights["decoder"])
         case "gmf" | "bpr":
-            users = weights["users.weight"] * weights.get("weights", 1)
+            users = weights["users.weight"] * weights.get("weights", np.float32(1))
             return scorers.Embeddings(users, weights["items.weight"])
         case "lightgcn":
             degrees = rows.user_counts[rows.users] * rows.item_counts[rows.items]
             edges = rows.matrix_of((degrees**-0.5).astype(np.float32))
-            graph, sums = block_array([[None, edges], [edges.T, None]]), weights["nodes"]
+            graph = block_array([[None, edges], [edges.T, None]])
+            sums: Any = weights["nodes"]
             for _ in range(options["layers"]):
                 sums = weights["nodes"] + graph @ sums
             sums /= options["layers"] + 1

@@ -110,7 +110,7 @@ class Recommender:
 
         Example:
             >>> fitted.embeddings("users").loc["u1"].size
-            64
+            256
         """
         if of not in ("users", "items"):
             raise unknown("kind of embedding", of, ["users", "items"])

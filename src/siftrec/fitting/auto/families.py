@@ -1,5 +1,6 @@
 """What `auto` tries, in order, and the few values of each option that it may step through."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ class Family(NamedTuple):
     share: float
     """The most that it may spend of the budget that is left."""
     ladders: Ladders
+    start: Mapping[str, Any] = {}
+    """Where it starts, if that is cheaper than the defaults."""
 
 
 REPEAT = Family(
@@ -80,12 +83,13 @@ FAMILIES = (
         ALS,
         0.8,
         {
-            "l2": (3, 10, 30, 60, 120, 300),
+            "l2": (5, 10, 20, 40, 80, 160, 320),
             "confidence": (1, 3, 10, 20, 40, 100),
             "dim": (16, 32, 64, 128, 256),
-            "damping": (0, 0.25, 0.5),
+            "damping": (0, 0.5),
         }
         | WEIGHTING,
+        {"dim": 64},
     ),
 )
 

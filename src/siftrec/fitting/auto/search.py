@@ -117,7 +117,7 @@ class BlendSearch:
 
         shared = ladders.keys() & families.WEIGHTING | families.BY_TYPE.keys()
         known = leader.spec.config.model_dump(include=shared) if leader else {}
-        start: Spec[Any] = Spec.of(family.model, **known)
+        start: Spec[Any] = Spec.of(family.model, **family.start, **known)
         is_new = not plain or start.config.model_dump() != plain.spec.config.model_dump()
         tried = attempt(start, plain) if is_new else None
         return hill_climb(best_of(plain, tried), ladders, attempt) if plain or tried else None
