@@ -9,7 +9,6 @@ from siftrec import SiftrecError
 from siftrec.data.mentions import cells
 from siftrec.models.profiles import term_counts
 from siftrec.models.weighting import BySignal, weighting_of
-from siftrec.scoring.weighting import later_rows
 from siftrec.testing import check_contract, planted
 
 from helpers import dense_scores, recipe, rows_of, solved
@@ -40,11 +39,11 @@ def test_clean_rows_rank_first_and_a_missing_signal_is_the_median():
 
 def test_rows_at_one_time_share_a_place():
     rows = rows_of([[0, 1, 2, 3], [0, 1]], 4, times=np.array([5.0, 9, 5, 1, 2, 7]))
-    assert later_rows(rows).tolist() == [1, 0, 1, 3, 1, 0]
+    assert rows.later_rows.tolist() == [1, 0, 1, 3, 1, 0]
 
 
 def test_ease_solves_with_the_signal_and_scores_with_the_latest_items():
-    strengths, fading = by_signal(TRAIN, 1), dense(1 / (1 + later_rows(TRAIN)))
+    strengths, fading = by_signal(TRAIN, 1), dense(1 / (1 + TRAIN.later_rows))
     clicks = dense(strengths)
     inverse = np.linalg.inv(clicks.T @ clicks + 250 * np.eye(TRAIN.n_items))
     inputs = clicks * fading * (TRAIN.user_counts / fading.sum(1))[:, None]
@@ -53,7 +52,7 @@ def test_ease_solves_with_the_signal_and_scores_with_the_latest_items():
 
 
 def test_itemknn_counts_near_items_for_more():
-    clicks, places, sizes = dense(1), dense(later_rows(TRAIN)), TRAIN.item_counts
+    clicks, places, sizes = dense(1), dense(TRAIN.later_rows), TRAIN.item_counts
     nearness = 1 / (1 + np.abs(places[:, :, None] - places[:, None]))
     shared = np.einsum("ui,uj,uij->ij", clicks, clicks, nearness)
     similar = shared / (np.outer(sizes**0.5, sizes**0.25) + 10) * (1 - np.eye(len(sizes)))

@@ -245,6 +245,21 @@ class Interactions:
         return counts + np.bincount(self.anonymous.items, minlength=self.n_items)
 
     @cached_property
+    def rows_up_to(self) -> Indices:
+        """For each row, how many rows are no later than it. A row without a time is the oldest."""
+        assert self.latest_times is not None
+        times = np.fmax(self.latest_times, -np.inf)
+        order, counts = times.argsort(), np.empty(len(self), np.int64)
+        counts[order] = (ordered := times[order]).searchsorted(ordered, side="right")
+        return counts
+
+    @cached_property
+    def later_rows(self) -> Indices:
+        """For each row, how many of its user's rows came after it."""
+        moments = self.users * (len(self) + 1) + self.rows_up_to
+        return self.offsets[self.users + 1] - np.sort(moments).searchsorted(moments, side="right")
+
+    @cached_property
     def offsets(self) -> Indices:
         """User `u` has the rows from `offsets[u]` up to `offsets[u + 1]`."""
         return np.concatenate([[0], np.cumsum(self.user_counts)])

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -78,11 +79,19 @@ def as_frame(table: "Columns | pd.DataFrame") -> "pd.DataFrame":
 
     if not isinstance(table, dict):
         return table
-    text = pd.api.types.pandas_dtype("str")
-    typed = (
-        pd.array(c, text) if c.dtype == object and text.kind == "O" else c for c in table.values()
-    )
-    return pd.DataFrame(dict(zip(table, typed, strict=True)), copy=False)
+    # Making the index of names would take a third of the time of a short table.
+    names = _index_of(*table)
+    columns = (pd.array(c, names.dtype) if c.dtype == object else c for c in table.values())
+    frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    frame.columns = names.view()
+    return frame
+
+
+@cache
+def _index_of(*names: str) -> "pd.Index":
+    import pandas as pd
+
+    return pd.Index(names)
 
 
 def _write_short_csv(table: Columns, file: IO[bytes]) -> None:

@@ -18,7 +18,6 @@ from siftrec.common.threads import even_spans, in_parallel
 from siftrec.data.interactions import Floats, Indices, Interactions
 from siftrec.models.weighting import ItemToItem
 from siftrec.scoring.scorers import Neighbours
-from siftrec.scoring.weighting import later_rows
 
 
 class ItemKNN(ItemToItem):
@@ -42,7 +41,7 @@ class ItemKNN(ItemToItem):
         sizes = np.maximum(np.bincount(rows.items, weights, rows.n_items), 1e-6).astype(np.float32)
         votes = weights * (np.maximum(rows.user_counts, 1) ** -float(config.activity))[rows.users]
         votes = (votes * (weights.sum(dtype=float) / votes.sum())).astype(np.float32)
-        places = later_rows(rows) if config.proximity else np.zeros(len(rows), np.int64)
+        places = rows.later_rows if config.proximity else np.zeros(len(rows), np.int64)
         nearness = np.arange(1, places.max() + 2, dtype=np.float32) ** -config.proximity
         columns = rows.users, rows.items, rows.offsets, places, votes, weights
         divisors = np.sqrt(sizes), sizes**config.rarity, np.float32(config.shrink)

@@ -12,7 +12,7 @@ from siftrec.common.options import Options, Weights
 from siftrec.data.interactions import Interactions
 from siftrec.models.estimator import ClosedForm
 from siftrec.scoring.scorers import ByHistory
-from siftrec.scoring.weighting import SignalScale, Weighting, rows_up_to
+from siftrec.scoring.weighting import SignalScale, Weighting
 
 
 class BySignal(Options):
@@ -104,7 +104,7 @@ def by_age(rows: Interactions, half_life: float, times: np.ndarray | None = None
     """The weights of the rows, or of other events at these `times`."""
     assert rows.latest_times is not None
     if times is None:
-        earlier = rows_up_to(rows)
+        earlier = rows.rows_up_to
     else:
         known, times = (np.fmax(column, -np.inf) for column in (rows.latest_times, times))
         earlier = np.sort(known).searchsorted(times, side="right")

@@ -9,7 +9,7 @@ import numpy as np
 
 from siftrec.data.interactions import Floats, Indices
 
-CACHED_NUMBERS = 2**16
+CACHED_NUMBERS = 2**17
 
 
 class Histories(NamedTuple):
@@ -32,7 +32,9 @@ class Histories(NamedTuple):
             return sums
         step = max(CACHED_NUMBERS // matrix.shape[1], 1)
         for start in range(0, len(self.items), step):
-            sums += self.weights[start : start + step] @ matrix[self.items[start : start + step]]
+            sums += self.weights[start : start + step] @ matrix.take(
+                self.items[start : start + step], 0
+            )
         return sums
 
     def times_sparse(self, columns: np.ndarray, values: Floats) -> Floats:

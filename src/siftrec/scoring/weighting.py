@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from siftrec.data.interactions import Floats, Indices, Interactions
+from siftrec.data.interactions import Floats, Interactions
 
 DAY = 86_400
 
@@ -84,24 +84,10 @@ class Weighting:
         """What each row counts for in its user's scores, where later rows count for more."""
         weights = self.strengths(rows)
         if self.focus:
-            fading = (1.0 + later_rows(rows)) ** -self.focus
+            fading = (1.0 + rows.later_rows) ** -self.focus
             totals = np.bincount(rows.users, fading, rows.n_users)[rows.users]
             weights *= fading * rows.user_counts[rows.users] / totals
         return weights.astype(np.float32)
-
-
-def later_rows(rows: Interactions) -> Indices:
-    """For each row, how many of its user's rows came after it."""
-    moments = rows.users * (len(rows) + 1) + rows_up_to(rows)
-    return rows.offsets[rows.users + 1] - np.searchsorted(np.sort(moments), moments, side="right")
-
-
-def rows_up_to(rows: Interactions) -> Indices:
-    """For each row, how many rows are no later than it."""
-    assert rows.latest_times is not None
-    times = np.fmax(rows.latest_times, -np.inf)  # A row without a time is the oldest.
-    _, moments, counts = np.unique(times, return_inverse=True, return_counts=True)
-    return counts.cumsum()[moments]
 
 
 def decayed_counts(rows: Interactions, days: float, now: float) -> np.ndarray:
