@@ -1,6 +1,7 @@
 """Sharing one job among threads. The work must release the GIL, as NumPy and our loops do."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -10,6 +11,7 @@ from threading import RLock
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -58,10 +60,12 @@ def even_spans(costs: np.ndarray, threads: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(cuts)]
 
 
-@cache
 def thread_pools(kind: str) -> Any:
-    """Cached, because finding the libraries takes longer than serving a user."""
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which is found only if loaded.
-    from threadpoolctl import ThreadpoolController
+    # SciPy has a BLAS of its own, which can be found only once it is loaded.
+    return _find_thread_pools(kind, "scipy.linalg" in sys.modules)
 
+
+@cache
+def _find_thread_pools(kind: str, has_scipy: bool) -> Any:
+    """Cached, because finding the libraries takes longer than serving a user."""
     return ThreadpoolController().select(user_api=kind)

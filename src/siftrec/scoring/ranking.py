@@ -124,11 +124,9 @@ def in_blocks(
         if len(group) >= threads * FEWEST_USERS:
             count += -count % threads
         blocks += np.array_split(group, count) if count > 1 else [group]
-    if sum(map(len, blocks)) == 1:  # For one user, limiting BLAS would take longer than the work.
-        work(blocks[0])
-    else:
+    if blocks[1:]:
         keep_freed_blocks()
-        in_parallel(np.errstate(over="ignore", invalid="ignore")(work), blocks, threads)
+    in_parallel(np.errstate(over="ignore", invalid="ignore")(work), blocks, threads)
 
 
 def top_k(scores: Floats, query: Query, k: int) -> Lists:

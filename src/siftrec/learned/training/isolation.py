@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
+import scipy.linalg  # noqa: F401  Loaded now, its BLAS is limited too if a run comes to use it.
 import torch
 
 from siftrec.common.errors import SiftrecError
