@@ -11,7 +11,7 @@ from siftrec.common.errors import INSTALL_NEURAL
 
 RUNNER = """
 import shlex, sys
-sys.modules["torch"] = None
+sys.modules["torch"] = sys.modules["sklearn"] = None
 from siftrec.cli.main import main
 for command in sys.argv[1:]:
     sys.argv = ["siftrec", *shlex.split(command)]
@@ -28,7 +28,8 @@ print("Imported:", sorted(heavy & sys.modules.keys()), file=sys.stderr)
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("light")
-    siftrec.simulate(users=100, items=60, interactions=1500).to_csv(folder / "log.csv", index=False)
+    log = siftrec.simulate(reviews=True, users=100, items=60, interactions=1500)
+    log.to_csv(folder / "log.csv", index=False)
     return folder
 
 
@@ -49,6 +50,7 @@ def test_the_closed_form_commands_work_and_auto_is_the_same(folder):
         "score log.csv lists.csv",
         "bench log.csv --model ease,als --tune 2 --out study",
         "bench log.csv --dry-run --out plan",
+        "aspects log.csv --out aspects.csv",
         "list",
     )
     assert ran.returncode == 0, ran.stderr

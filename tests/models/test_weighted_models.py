@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.feature_extraction.text import TfidfTransformer
 
 from siftrec import SiftrecError
 from siftrec.data.mentions import cells
@@ -70,6 +71,12 @@ def test_svd_is_the_projection_on_the_main_directions():
 def test_profiles_count_reviews_and_drop_a_term_of_one_item():
     rows = rows_of([[0, 1], [0]], 2, texts=cells(["Red red lid", "red pan", "RED"]))
     assert term_counts(rows).toarray().tolist() == [[2], [1]]
+
+
+def test_profiles_of_full_rank_give_the_cosines_of_tf_idf():
+    terms = TfidfTransformer(sublinear_tf=True).fit_transform(term_counts(TRAIN)).toarray()
+    found = scores("profiles", dim=terms.shape[1], popularity=0)
+    np.testing.assert_allclose(found, dense(1) @ terms @ terms.T, atol=0.01)
 
 
 @pytest.mark.parametrize("name", ["svd", "profiles", "als"])

@@ -13,7 +13,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.linalg import norm
 
 from siftrec.common.options import Search
 from siftrec.data.interactions import Interactions
@@ -53,12 +54,13 @@ class Profiles(ItemToItem):
         return super().obstacle(config, train)
 
     def solve(self) -> LowRank:
-        from sklearn.feature_extraction.text import TfidfTransformer
-        from sklearn.preprocessing import normalize
-
-        terms = csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(term_counts(self.rows)))
+        terms = term_counts(self.rows).copy()
+        rarity = 1 + np.log((1 + terms.shape[0]) / (1 + np.bincount(terms.indices)))
+        terms.data = (1 + np.log(terms.data)) * rarity[terms.indices]
+        terms = diags_array(1 / norm(terms, axis=1).clip(1e-12)) @ terms
         directions = main_directions(terms, self.config.dim, self.threads)
-        profiles = normalize(sparse_product(terms, directions, self.threads))
+        profiles = sparse_product(terms, directions, self.threads)
+        profiles /= np.linalg.norm(profiles, axis=1, keepdims=True).clip(1e-12)
         favour = self.evidence().sum(0) ** self.config.popularity
         return LowRank(self.weighting, profiles, np.ascontiguousarray(profiles.T) * favour)
 

@@ -20,6 +20,10 @@ DECISIVE_CODE = (
     *("data/interactions", "data/merging", "data/sampling", "data/sorting", "data/split"),
 )
 """The source files that decide a run's result, once the data is split."""
+LIBRARIES = {"torch": "torch", "sklearn": "scikit-learn"} | {
+    n: n for n in ("textblob", "vaderSentiment")
+}
+"""The libraries that do too, by their modules."""
 
 
 class StoreError(OSError):
@@ -66,10 +70,9 @@ def key_of(*identity: Any) -> str:
 @cache
 def code_fingerprint() -> str:
     """Of all that decides a run's result. A version number would miss edits to a checkout."""
-    torch = version("torch") if find_spec("torch") else ""
-    release, _, _build = torch.partition("+")  # A laptop's build is not its cluster's.
-    digest, root = sha256(release.encode()), Path(__file__).parents[2]
-    digest.update(" ".join(map(version, ("textblob", "vaderSentiment", "scikit-learn"))).encode())
+    # A laptop's build of PyTorch, which follows the +, is not its cluster's.
+    releases = [version(name).partition("+")[0] for m, name in LIBRARIES.items() if find_spec(m)]
+    digest, root = sha256(" ".join(releases).encode()), Path(__file__).parents[2]
     for pattern in DECISIVE_CODE:
         for file in sorted(root.glob(f"{pattern}.py")):
             digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
