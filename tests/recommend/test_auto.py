@@ -20,7 +20,7 @@ from siftrec.fitting.auto.trials import Tried
 from siftrec.fitting.auto.validation import ValidationScorer
 from siftrec.models.estimator import Job
 from siftrec.models.registry import MODELS
-from siftrec.report.sections.reasons import reasons
+from siftrec.report.sections.provenance import reasons
 from siftrec.scoring.scorers import Popular
 
 from helpers import dense_scores, rows_of, solved

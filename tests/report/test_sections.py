@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 
 from siftrec.report.sections import DETAILS
-from siftrec.report.sections.activity import activity
-from siftrec.report.sections.curves import curves
-from siftrec.report.sections.missing import missing
-from siftrec.report.sections.noise import noise
-from siftrec.report.sections.order import order
+from siftrec.report.sections.breakdowns import activity, noise
+from siftrec.report.sections.epochs import curves
+from siftrec.report.sections.provenance import missing
 from siftrec.report.sections.scores import scores
+from siftrec.report.sections.stability import order
 from siftrec.report.sections.verdict import verdict
 
 

@@ -20,8 +20,8 @@ from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
 from siftrec.papers.counterfactual.study import CounterfactualReproduction
 from siftrec.papers.denoising.study import DenoisingReproduction
-from siftrec.report.calls import python_call
 from siftrec.report.study import Study
+from siftrec.report.wording import python_call
 from siftrec.study.file import read_study_file
 from siftrec.study.options import CounterfactualOptions, ReproductionOptions, StudyOptions
 from siftrec.study.storage.folder import Folder

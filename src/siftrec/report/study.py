@@ -11,7 +11,7 @@ from siftrec.report.files import write_report
 from siftrec.report.formats import page, terminal
 from siftrec.report.section import Section
 from siftrec.report.sections import DETAILS, SUMMARY, load_plug_ins
-from siftrec.report.sections.reproduce import reproduce
+from siftrec.report.sections.provenance import reproduce
 from siftrec.report.sections.verdict import verdict
 from siftrec.report.view import Builder, Reportable
 

@@ -1,7 +1,11 @@
-"""Numbers, names and lists as the report writes them."""
+"""Numbers, names, options and Python calls as the report writes them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from math import isinf
+from os import PathLike, fspath
+from typing import Any
+
+from siftrec.common.text import without_passwords
 
 MISSING = "–"
 SCORE = ".4f"
@@ -30,3 +34,42 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.{2 if seconds < 1 else 1}f} s"
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+class Variable(str):
+    """The name of an object in the user's program, such as a data frame."""
+
+
+def format_setting(name: str, value: Any) -> str:
+    """Format an option as `--set` takes it."""
+    if isinstance(value, dict):
+        return f"{name}=" + ",".join(format_setting(*pair) for pair in value.items())
+    parts = value if isinstance(value, list) else [value]
+    return f"{name}=" + ",".join(f"{p:.6g}" if isinstance(p, float) else str(p) for p in parts)
+
+
+def python_call(function: str, arguments: Sequence[Any], options: Mapping[str, Any]) -> str:
+    """Format a call. An object that has no literal is named after its option, or `data`."""
+    shown = [_format_value(argument, "data") for argument in arguments]
+    shown += [f"{name}={_format_value(value, name)}" for name, value in options.items()]
+    return f"siftrec.{function}({', '.join(shown)})"
+
+
+def _format_value(value: Any, otherwise: str) -> str:
+    match value:
+        case Variable():
+            return value
+        case type():
+            return value.__name__
+        case str() | PathLike():
+            return repr(without_passwords(fspath(value)))
+        case int() | float() | None:
+            return str(value)
+        case list() | tuple():
+            parts = [_format_value(part, "") for part in value]
+            return f"[{', '.join(parts)}]" if all(parts) else otherwise
+        case dict():
+            parts = [_format_value(part, "") for part in value.values()]
+            pairs = (f"{key!r}: {part}" for key, part in zip(value, parts, strict=True))
+            return f"{{{', '.join(pairs)}}}" if all(parts) else otherwise
+    return otherwise

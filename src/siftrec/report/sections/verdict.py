@@ -1,23 +1,36 @@
-"""The best competitor, the methods that help, and any reasons to doubt the results."""
+"""The best competitor and how to train it, the methods that help, and any reasons for doubt."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from siftrec.data.wording import counted, joined
 from siftrec.report.section import Claim, Section, Tone
-from siftrec.report.shipping import suggest_fit
-from siftrec.report.view import Reportable, View, for_each_dataset
-from siftrec.report.wording import CHANGE, LABELS_MARK, LABELS_NOTE, number
+from siftrec.report.view import DEFAULT_RULE, Reportable, View, for_each_dataset
+from siftrec.report.wording import (
+    CHANGE,
+    LABELS_MARK,
+    LABELS_NOTE,
+    Variable,
+    format_setting,
+    number,
+    python_call,
+)
 from siftrec.study.comparisons import AGAINST_BASELINE
 
 TONES: tuple[Tone, ...] = ("better", "worse", "no evidence")
 ENOUGH_SEEDS, NOTABLE_GAIN = 5, 0.1
 SPELLED_OUT = 3
 """With more comparisons of methods than this, those with the same verdict share a sentence."""
+UNKNOWN_DATA = "DATA"
+MODEL_FILE = "model.siftrec"
+SCHEDULE = ("epochs", "eval_every", "eval_steps")
+"""The study's options that change the trained model."""
 
 
 def verdict(study: Reportable) -> Section:
@@ -46,7 +59,7 @@ def _dataset_verdict(view: View) -> Section:
     name, score, margin = view.chosen[["label", "score", "margin"]]
     reason = "It leads on validation data" if len(view.sides) > 1 else "Nothing else was scored"
     claims = [*_judge_methods(view), *_judge_models(view), *_list_doubts(view)]
-    command, place = suggest_fit(view)
+    command, place = _suggest_fit(view)
     is_marked = LABELS_MARK in "".join([name, *(claim.text for claim in claims)])
     return Section(
         "Verdict",
@@ -145,3 +158,45 @@ def _list_doubts(view: View) -> Iterator[Claim]:
         yield Claim(f"The audit of the data gave {counted(warnings, 'warning')}.", "warning")
     if dataset.skipped:
         yield Claim(f"{counted(len(dataset.skipped), 'part')} of the grid could not run.", "info")
+
+
+def _suggest_fit(view: View) -> tuple[str, str]:
+    """Return the command that trains the best competitor, and words to introduce it with."""
+    origin = {name: Variable(name) if v is None else v for name, v in view.dataset.origin.items()}
+    options = origin | _get_training_options(view)
+    data, settings = options.pop("data", None), _get_settings(view)
+    if any(isinstance(value, Variable) for value in (data, *options.values())):
+        options |= {"settings": settings} if settings else {}
+        call = python_call("fit", [data or Variable("data")], options)
+        return f"{call}.save({MODEL_FILE!r})", ", in Python"
+    words = ["siftrec", "fit", data or UNKNOWN_DATA]
+    for name, value in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        words += [flag] if value is True else [] if value is False else [flag, str(value)]
+    for name, value in settings.items():
+        words += ["--set", format_setting(name, value)]
+    place = "" if data else f", with your data and its flags in place of {UNKNOWN_DATA}"
+    return shlex.join([*words, "--out", MODEL_FILE]), place
+
+
+def _get_training_options(view: View) -> dict[str, Any]:
+    chosen, study = view.choice.competitor, view.study.manifest.options
+    names = {"model": chosen.model}
+    if chosen.has_epochs:
+        names["method"] = chosen.trained_by or chosen.method
+        if view.rule != DEFAULT_RULE:
+            names["rule"] = view.rule
+    options: dict[str, Any] = {}
+    for kind, name in names.items():
+        own = view.dataset.own_classes.get(f"{kind} {name}")
+        options[kind] = Variable(own) if own else name
+    schedule = SCHEDULE if chosen.has_epochs else ()
+    return options | {name: study[name] for name in schedule if study.get(name)}
+
+
+def _get_settings(view: View) -> dict[str, Any]:
+    chosen, given = view.choice.competitor, view.study.manifest.options.get("settings", {})
+    of_rule = {name: value for name, value in given.items() if name.startswith(f"{view.rule}.")}
+    changed = {name: chosen.options[name] for name in chosen.changed}
+    settings = (of_rule if chosen.has_epochs else {}) | changed
+    return {name: value for name, value in settings.items() if value is not None}

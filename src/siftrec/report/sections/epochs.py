@@ -1,13 +1,16 @@
-"""Test scores through training, and the epoch that each rule chose."""
+"""Test scores through training, the epoch that each rule chose, and what that choice lost."""
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from siftrec.report.drawing import Measure, name_tip
+from siftrec.data.wording import joined
+from siftrec.report.drawing import Measure, colour, name_tip
 from siftrec.report.formats.figures import GREY, INK, PALETTE
 from siftrec.report.section import Chart, Section
+from siftrec.report.table import Column, Table
 from siftrec.report.view import View, for_each_dataset
+from siftrec.report.wording import SCORE
 
 POINTS = 50
 """A longer curve is thinned to about this many, which is all that a panel can show."""
@@ -30,7 +33,7 @@ def curves(view: View) -> Section | None:
     points = view.own(view.study.curves).query("has_epochs")
     if points["epoch"].nunique() < 2:
         return None
-    rows = _summarise(view, points)
+    rows = _summarise_curves(view, points)
     methods, charts = list(rows["training"].unique()), []
     for model, own in rows.groupby("model", sort=False):
         if len(methods) <= LINES:
@@ -39,7 +42,7 @@ def curves(view: View) -> Section | None:
         else:
             own, colours = _add_controls(view, own)
         caption = f"{model}: test score at each evaluation. The lowest early scores are cut off."
-        charts.append(Chart(f"curves-{model}", caption, _draw(view, own, colours, model)))
+        charts.append(Chart(f"curves-{model}", caption, _draw_curves(view, own, colours, model)))
     return Section(
         "Training curves",
         about="Training and the rules never see these scores. Lines are means over the seeds still "
@@ -49,7 +52,7 @@ def curves(view: View) -> Section | None:
     )
 
 
-def _summarise(view: View, points: pd.DataFrame) -> pd.DataFrame:
+def _summarise_curves(view: View, points: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each point of a line, and a row with a `rule` for each chosen epoch."""
     scores = points.groupby(["label", "model", "training", "epoch"], sort=False)[view.study.metric]
     lines = scores.agg(score="mean", low="min", high="max").round(5).reset_index()
@@ -72,7 +75,9 @@ def _add_controls(view: View, rows: pd.DataFrame) -> tuple[pd.DataFrame, alt.Sca
     return pd.concat([rows.assign(panel=rows["label"], series="method"), controls]), colours
 
 
-def _draw(view: View, rows: pd.DataFrame, colours: alt.Scale, model: str) -> alt.TopLevelMixin:
+def _draw_curves(
+    view: View, rows: pd.DataFrame, colours: alt.Scale, model: str
+) -> alt.TopLevelMixin:
     score = Measure("score", f"Test {view.metric}")
     strokes = alt.Legend(symbolType="stroke", symbolOpacity=1, symbolStrokeWidth=3)
     base = alt.Chart().encode(
@@ -106,3 +111,49 @@ def _choose_y_range(rows: pd.DataFrame) -> list[float]:
     ends = rows[~is_mark].groupby("label")["low"].last()
     floor = max(0.8 * min(rows["low"][is_mark].min(), ends.min()), rows["low"].min())
     return [floor, top + 0.06 * (top - floor)]
+
+
+@for_each_dataset
+def regret(view: View) -> Section | None:
+    runs = view.own(view.study.results).query("has_epochs")
+    if runs.empty:
+        return None
+    rules = runs.groupby("rule", sort=False, as_index=False).agg(
+        regret=("regret", "mean"),
+        worst=("regret", "max"),
+        score=(view.study.metric, "mean"),
+        epoch=("epoch", "mean"),
+    )
+    rules = rules.sort_values("regret", kind="stable")
+    losses = [
+        f"{rule} {share:.1%}" for rule, share in zip(rules["rule"], rules["regret"], strict=True)
+    ]
+    columns = [
+        Column("rule", "Rule"),
+        Column("regret", "Mean regret", ".1%"),
+        Column("worst", "Worst run", ".1%"),
+        Column("score", view.metric, SCORE),
+        Column("epoch", "Epoch", ".1f"),
+    ]
+    caption = f"Each rule over all runs, on {view.dataset.name}"
+    points = runs.groupby(["model", "label", "rule"], sort=False, as_index=False)["regret"].mean()
+    base = alt.Chart().encode(
+        x=alt.X("regret:Q", title="Regret", axis=alt.Axis(format="%")),
+        y=alt.Y("rule:N", title=None, scale=alt.Scale(domain=list(rules["rule"]))),
+    )
+    tips = [name_tip(), Measure("regret", "Regret", ".1%").tip()]
+    drawing = alt.layer(
+        base.properties(data=points)
+        .mark_circle(size=80, opacity=0.7)
+        .encode(color=colour(view, points), tooltip=tips),
+        base.properties(data=rules).mark_tick(color=INK, thickness=2, size=22, opacity=1),
+    ).properties(height=alt.Step(32))
+    chart = Chart("regret", "A point for each competitor, and a bar at each rule's mean.", drawing)
+    return Section(
+        "Regret of each rule",
+        [f"Mean regret: {joined(losses)}."],
+        about="A rule picks an epoch from validation data. Its regret is the share of the run's "
+        "best test score that the pick loses.",
+        charts=[chart] if len(rules) > 1 else [],
+        tables=[Table("regret", caption, rules, columns, folded=True)],
+    )

@@ -1,15 +1,84 @@
-"""Whether methods keep their order across models and data sets."""
+"""Whether the results hold across noise rates, on validation data, and with other models."""
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from siftrec.report.drawing import Measure, name_tip
+from siftrec.data.wording import joined
+from siftrec.report.drawing import Measure, name_tip, scatter
 from siftrec.report.formats.figures import PALETTE
 from siftrec.report.section import Chart, Section
 from siftrec.report.table import Column, Table
-from siftrec.report.view import Reportable
-from siftrec.report.wording import LABELS_NOTE, number
+from siftrec.report.view import Reportable, View, for_each_dataset
+from siftrec.report.wording import LABELS_NOTE, SCORE, metric_name, number
+
+
+def sweep(study: Reportable) -> Section | None:
+    frames = [
+        view.means.assign(source=view.dataset.source, rate=view.dataset.injected_noise)
+        for view in study.views
+        if view.dataset.injected_noise is not None
+    ]
+    if len(frames) < 2:
+        return None
+    rows = pd.concat(frames)[["source", "label", "rate", "score", "margin"]]
+    rate = Measure("rate", "Injected share of train and validation", ".0%")
+    score = Measure("score", f"Test {metric_name(study.metric)}")
+    labels = alt.Scale(domain=list(rows["label"].unique()))
+    drawing = (
+        alt.Chart(rows.drop(columns="margin"))
+        .mark_line(point=True, strokeWidth=1.6)
+        .encode(rate.x(), score.y(), alt.Color("label:N", scale=labels))
+        .encode(tooltip=[name_tip(), rate.tip(), score.tip()])
+    )
+    by_source = drawing.facet("source:N").resolve_scale(y="independent")
+    columns = [
+        Column("source", "Data"),
+        Column("label", "Competitor"),
+        Column("rate", "Noise", ".0%"),
+    ]
+    columns.append(Column("score", score.title, SCORE, margin="margin"))
+    caption = "Test score at each rate of injected noise"
+    return Section(
+        "Noise sweep",
+        about="Random pairs are added to train and validation. The test targets stay the same.",
+        charts=[
+            Chart("sweep", f"{caption}.", by_source if rows["source"].nunique() > 1 else drawing)
+        ],
+        tables=[Table("sweep", caption, rows, columns, folded=True)],
+    )
+
+
+@for_each_dataset
+def validation(view: View) -> Section | None:
+    means = view.means
+    if len(means) < 3 or (means[["validation", "score"]].nunique() < 2).any():
+        return None
+    agreement = number(means["validation"].rank().corr(means["score"].rank()), ".2f")
+    chosen, best = view.chosen, means.loc[means["score"].idxmax()]
+    outcome = f"{chosen['label']} is first on both."
+    if (loss := 1 - chosen["score"] / best["score"]) > 0:
+        outcome = (
+            f"Validation picks {chosen['label']}, which scores {loss:.1%} below {best['label']} on "
+            "test data. Picking by test score would overstate the winner."
+        )
+    return Section(
+        "Validation against test",
+        [f"The two orders have a rank correlation of {agreement}. {outcome}"],
+        about="Choices rest on validation data. They are sound if the points rise to the right.",
+        charts=[_draw_validation(view)],
+    )
+
+
+def _draw_validation(view: View) -> Chart:
+    means, caption = view.means, "A point for each competitor: its mean over seeds."
+    # One very weak competitor would squeeze all the others into a corner.
+    scores = means[["validation", "score"]]
+    far = (scores < scores.median() / 2).all(axis="columns")
+    if far.any():
+        caption += f" Far behind on both, and left out: {joined(means['label'][far])}."
+    x, y = Measure("validation", "Validation NDCG@100"), Measure("score", f"Test {view.metric}")
+    return Chart("validation", caption, scatter(view, means[~far], x, y))
 
 
 def order(study: Reportable) -> Section | None:

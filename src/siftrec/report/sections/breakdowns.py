@@ -1,4 +1,4 @@
-"""Scores of users with short, long and no histories."""
+"""The results by kind of user, by clean and noisy rows, and by the items that are recommended."""
 
 from collections.abc import Iterable
 
@@ -8,13 +8,15 @@ import pandas as pd
 
 from siftrec.data.wording import counted, joined
 from siftrec.evaluation.statistics import Estimate
-from siftrec.report.drawing import Measure, colour, name_tip
+from siftrec.report.drawing import Measure, colour, name_tip, scatter
 from siftrec.report.section import Chart, Section
 from siftrec.report.table import Column
 from siftrec.report.view import View, for_each_dataset
 from siftrec.report.wording import SCORE
 
 COLD = "0 (cold)"
+COVERED = Measure("coverage", "Catalogue covered", ".1%")
+POPULAR = Measure("popular_share", "Places given to popular items", ".1%")
 
 
 @for_each_dataset
@@ -44,7 +46,7 @@ def activity(view: View) -> Section | None:
         "Light, heavy and cold users",
         [f"{chosen['label']} scores {joined(ends)}. {cold}"],
         about="A user's history is their number of training rows.",
-        charts=[_draw(view, frame, list(groups))],
+        charts=[_draw_activity(view, frame, list(groups))],
         tables=[view.table("activity", caption, frame, columns, note, folded=True)],
     )
 
@@ -64,7 +66,7 @@ def _group_users(history: np.ndarray) -> dict[str, np.ndarray]:
     return groups
 
 
-def _draw(view: View, frame: pd.DataFrame, groups: list[str]) -> Chart:
+def _draw_activity(view: View, frame: pd.DataFrame, groups: list[str]) -> Chart:
     caption = "Test score in each group of users."
     if view.is_crowded:
         frame = frame.loc[frame.groupby("model", sort=False)["validation"].idxmax()]
@@ -82,3 +84,60 @@ def _draw(view: View, frame: pd.DataFrame, groups: list[str]) -> Chart:
         )
     )
     return Chart("activity", caption, drawing)
+
+
+@for_each_dataset
+def noise(view: View) -> Section | None:
+    means, rarity = view.means, view.dataset.unpopularity_auc
+    known = means.dropna(axis="columns", how="all").columns
+    sentences, columns = [], [Column("score", f"Clean {view.metric}", SCORE)]
+    if "unfiltered" in known:
+        columns.append(Column("unfiltered", "Unfiltered", SCORE))
+        clean, unfiltered = (means["label"][means[key].idxmax()] for key in ("score", "unfiltered"))
+        sentences.append(
+            f"{clean} scores highest with or without the noisy test rows."
+            if clean == unfiltered
+            else f"{clean} scores highest on clean test rows, but {unfiltered} on all of them."
+        )
+    if "noise_auc" in known and rarity is not None:
+        means = means.assign(unpopularity_auc=rarity)
+        columns += [
+            Column("noise_auc", "Noise AUC", ".3f"),
+            Column("unpopularity_auc", "Rarity's AUC", ".3f"),
+        ]
+        if len(fair := means[~means["reads_labels"]].dropna(subset="noise_auc")):
+            best = fair.loc[fair["noise_auc"].idxmax()]
+            sentences.append(
+                f"{best['label']} is best at telling noisy training rows from clean ones, with an "
+                f"AUC of {best['noise_auc']:.3f}. An item's rarity alone gives {rarity:.3f}, and "
+                "guessing 0.5."
+            )
+    if len(columns) == 1:
+        return None
+    caption = "Scores on clean and on all test rows"
+    return Section(
+        "Clean and noisy rows",
+        sentences,
+        about="Every other score counts only the test rows that pass --clean. Unfiltered scores "
+        "count them all, as an evaluation without labels would.",
+        tables=[view.table("noise", caption, means, columns, folded=view.is_crowded)],
+    )
+
+
+@for_each_dataset
+def coverage(view: View) -> Section:
+    means, chosen, has_chart = view.means, view.chosen, len(view.means) > 2
+    sentence = (
+        f"{chosen['label']} recommends {chosen['coverage']:.0%} of the catalogue to someone, and "
+        f"gives {chosen['popular_share']:.0%} of its places to the most popular tenth of the items."
+    )
+    drawing = scatter(view, means, COVERED, POPULAR)
+    chart = Chart("coverage", "Lists are more varied to the lower right.", drawing)
+    caption = f"The items in test users' top {view.study.ks[-1]}"
+    columns = [Column(*COVERED), Column(*POPULAR)]
+    return Section(
+        "Coverage and popularity",
+        [sentence],
+        charts=[chart] if has_chart else [],
+        tables=[view.table("coverage", caption, means, columns, folded=has_chart)],
+    )
