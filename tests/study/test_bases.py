@@ -7,8 +7,8 @@ import pytest
 import siftrec
 from siftrec.learned.run import Phase
 from siftrec.models.registry import METHODS
+from siftrec.study.arms import Arm
 from siftrec.study.options import StudyOptions
-from siftrec.study.planning.plan import Arm
 from siftrec.study.runner import run_study
 from siftrec.study.storage.manifest import Manifest
 from siftrec.testing import planted

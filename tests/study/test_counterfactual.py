@@ -8,7 +8,7 @@ import siftrec
 from siftrec.data.catalogue import DATASETS
 from siftrec.papers.counterfactual.preset import PRESETS
 from siftrec.study import runner
-from siftrec.study.file import read_study_file
+from siftrec.study.arms import read_study_file
 
 LOG = siftrec.simulate(reviews=True, users=200, items=150, interactions=2000, noise=0)
 QUICK = {"seeds": 1, "jobs": 1, "epochs": 6}

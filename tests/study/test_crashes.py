@@ -12,9 +12,9 @@ import pytest
 import siftrec
 from siftrec.common.errors import SiftrecError
 from siftrec.learned.training.loop import Loop
+from siftrec.study.arms import Arm
 from siftrec.study.execution import tasks
 from siftrec.study.options import StudyOptions
-from siftrec.study.planning.plan import Arm
 from siftrec.study.runner import run_study
 from siftrec.study.storage import store
 from siftrec.study.storage.folder import Folder

@@ -10,11 +10,12 @@ from siftrec.common import console
 from siftrec.common.errors import SiftrecError
 from siftrec.learned.training.isolation import check_device
 from siftrec.study import runner
+from siftrec.study.arms import Arm
 from siftrec.study.execution import local, progress
 from siftrec.study.execution.local import estimate_memory
 from siftrec.study.execution.pool import resolve_device
 from siftrec.study.options import StudyOptions
-from siftrec.study.planning.plan import Arm, Plan
+from siftrec.study.planning.plan import Plan
 from siftrec.study.storage.store import Store
 from siftrec.testing import planted
 

@@ -1,8 +1,7 @@
 """Running studies and opening them again."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -18,12 +17,12 @@ from siftrec.common.errors import INSTALL_NEURAL, SiftrecError, unknown
 from siftrec.common.options import document_options, share_out
 from siftrec.data.options import DataOptions
 from siftrec.data.split import Split
-from siftrec.papers.counterfactual.study import CounterfactualReproduction
-from siftrec.papers.denoising.study import DenoisingReproduction
+from siftrec.papers.counterfactual.report import CounterfactualReproduction
+from siftrec.papers.denoising.report import DenoisingReproduction
 from siftrec.report.study import Study
 from siftrec.report.wording import python_call
-from siftrec.study.file import read_study_file
-from siftrec.study.options import CounterfactualOptions, ReproductionOptions, StudyOptions
+from siftrec.study.arms import Arm, origin_of, read_study_file
+from siftrec.study.options import CounterfactualOptions, StudyOptions
 from siftrec.study.storage.folder import Folder
 from siftrec.study.storage.manifest import Manifest
 
@@ -84,10 +83,6 @@ def bench(
         >>> list(study.results["model"])
         ['ease', 'popularity']
     """
-    # These are imported here, so that opening a study does not load the training code.
-    from siftrec.study.planning.plan import Arm, origin_of
-    from siftrec.study.runner import run_study
-
     command = command or python_call("bench", [data], options)
     if _is_study_file(data):
         data, from_file = read_study_file(Path(data).expanduser())
@@ -99,7 +94,7 @@ def bench(
         for source, split in _load_splits(data, data_options)
         for rate in study_options.noise or [None]
     ]
-    return _run(lambda folder: run_study(arms, folder, Manifest(command=command)), out)
+    return _run(arms, out, Manifest(command=command))
 
 
 @overload
@@ -144,11 +139,8 @@ def reproduce(
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
     command = command or python_call("reproduce", [paper, *data], options)
-    if paper == "denoising":
-        work = partial(denoising.reproduce, data, ReproductionOptions.parse(options))
-    else:
-        work = partial(counterfactual.reproduce, data, CounterfactualOptions.parse(options))
-    return _run(lambda folder: work(folder, command), out)
+    arms, experiments = (denoising if paper == "denoising" else counterfactual).plan(data, options)
+    return _run(arms, out, Manifest(command=command, paper=paper), experiments)
 
 
 def demo(out: Out = None) -> Study:
@@ -162,9 +154,6 @@ def demo(out: Out = None) -> Study:
         >>> list(siftrec.demo().results["dataset"].unique())
         ['clicks', 'reviews']
     """
-    from siftrec.study.planning.plan import Arm
-    from siftrec.study.runner import run_study
-
     has_torch = find_spec("torch") is not None
     if not has_torch:
         warn(f"Running only closed-form models. To add the learned ones: {INSTALL_NEURAL}")
@@ -172,7 +161,7 @@ def demo(out: Out = None) -> Study:
     for name, (log, reading, grid) in DEMO.items():
         split = replace(load(simulate(**log), **reading), name=name)
         arms.append(Arm(split, StudyOptions.parse(grid if has_torch else CLOSED_FORM_DEMO)))
-    return _run(lambda folder: run_study(arms, folder, Manifest(command="siftrec demo")), out)
+    return _run(arms, out, Manifest(command="siftrec demo"))
 
 
 def load_study(folder: str | PathLike) -> Study:
@@ -221,10 +210,14 @@ def _load_splits(data: Any, options: DataOptions) -> list[tuple[Any, Split]]:
     return [(source, load_split(source, options)) for source in sources]
 
 
-def _run(work: Callable[[Path], pd.DataFrame | None], out: Out) -> Study | pd.DataFrame:
+def _run(
+    arms: list[Arm], out: Out, about: Manifest, experiments: dict[str, list[Arm]] | None = None
+) -> Study | pd.DataFrame:
+    from siftrec.study.runner import run_study  # Opening a study does not need the training code.
+
     with TemporaryDirectory() as scratch:
         folder = Path(out or scratch).expanduser()
-        if (tasks := work(folder)) is not None:
+        if (tasks := run_study(arms, folder, about, experiments)) is not None:
             return tasks
         for failure in Folder(folder).list_failures():
             warn(failure)

@@ -7,9 +7,9 @@ from siftrec.common.errors import SiftrecError
 from siftrec.common.options import share_out
 from siftrec.data.loading import load
 from siftrec.data.options import DataOptions
-from siftrec.models.registry import MODELS
+from siftrec.models.registry import METHODS, MODELS
+from siftrec.study.arms import Arm, origin_of
 from siftrec.study.options import ReproductionOptions, StudyOptions
-from siftrec.study.planning.plan import Arm, origin_of
 
 
 def load_arm(source: Any, values: dict[str, Any], overrides: ReproductionOptions) -> Arm:
@@ -27,8 +27,6 @@ def load_arm(source: Any, values: dict[str, Any], overrides: ReproductionOptions
 
 def change_options(arm: Arm, **values: Any) -> Arm:
     """Change the arm's options, and drop the settings of models and methods that no longer run."""
-    from siftrec.models.registry import METHODS
-
     options = arm.options.model_copy(update=values)
     running = [*MODELS.find_all(options.models), *METHODS.find_all(options.methods)]
     names = {cls.name for cls in running}

@@ -13,12 +13,13 @@ import pandas as pd
 
 from siftrec.common.console import note, warn
 from siftrec.common.errors import SiftrecError
+from siftrec.study.arms import Arm
 from siftrec.study.dry_run import list_tasks
 from siftrec.study.execution.local import Machine
 from siftrec.study.execution.pool import Backend, resolve_device
 from siftrec.study.execution.tasks import Task
 from siftrec.study.execution.workers import run_tasks
-from siftrec.study.planning.plan import Arm, Plan
+from siftrec.study.planning.plan import Plan
 from siftrec.study.record import record
 from siftrec.study.storage.folder import Folder
 from siftrec.study.storage.manifest import Manifest

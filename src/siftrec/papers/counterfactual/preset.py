@@ -1,21 +1,16 @@
-"""Run the paper's main table, ablations and sweeps."""
+"""The options of the paper's main table, ablations and sweeps."""
 
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from siftrec.common.errors import SiftrecError
-from siftrec.models.registry import MODELS
-from siftrec.papers.counterfactual.experiments import ABLATION, FULL
+from siftrec.models.registry import METHODS, MODELS
+from siftrec.papers.counterfactual.report import ABLATION, FULL
 from siftrec.papers.presets import change_options, load_arm
-from siftrec.study.file import read_study_file
+from siftrec.study.arms import Arm, read_study_file
 from siftrec.study.options import CounterfactualOptions
-from siftrec.study.planning.plan import Arm
-from siftrec.study.runner import run_study
-from siftrec.study.storage.manifest import Manifest
 
 PRESETS = Path(__file__).with_name("presets")
 SEARCHES = ("cf-hard", "cf-soft")
@@ -31,16 +26,14 @@ SWEEPS: dict[str, dict[str, Any]] = {
 }
 
 
-def reproduce(
-    sources: Sequence[Any], options: CounterfactualOptions, out: Path, command: str
-) -> pd.DataFrame | None:
-    """Run the main table in `out`, and each ablation and sweep point in a folder within it."""
+def plan(sources: Sequence[Any], given: dict[str, Any]) -> tuple[list[Arm], dict[str, list[Arm]]]:
+    """Return the arms of the main table, and those of each ablation and sweep point by name."""
+    options = CounterfactualOptions.parse(given)
     catalogued, values = read_study_file(PRESETS / "paper.toml")
     if options.aspects and len(sources) != 1:
         raise SiftrecError("--aspects is for one data set. Name that one alone.")
     arms = [_load_arm(source, values, options) for source in sources or catalogued]
-    about = Manifest(command=command, paper="counterfactual")
-    return run_study(arms, out, about, dict(_plan_experiments(arms, options)))
+    return arms, dict(_plan_experiments(arms, options))
 
 
 def _load_arm(source: Any, values: dict[str, Any], overrides: CounterfactualOptions) -> Arm:
@@ -60,7 +53,6 @@ def _plan_experiments(
 ) -> Iterator[tuple[str, list[Arm]]]:
     """An experiment starts from the main table's base runs, and trains only second phases."""
     from siftrec.learned.aspects import Attends
-    from siftrec.models.registry import METHODS
 
     main = arms[0].options
     scorers = [model for model in MODELS.find_all(main.models) if issubclass(model, Attends)]

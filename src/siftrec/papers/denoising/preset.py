@@ -1,29 +1,23 @@
-"""Run the paper's grid and its two discussion experiments."""
+"""The options of the paper's grid and its two discussion experiments."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from siftrec.common.errors import SiftrecError
 from siftrec.papers.denoising.paper import BY_STEPS, SHORT
 from siftrec.papers.presets import change_options, load_arm
-from siftrec.study.file import read_study_file
+from siftrec.study.arms import Arm, read_study_file
 from siftrec.study.options import ReproductionOptions
-from siftrec.study.planning.plan import Arm
-from siftrec.study.runner import run_study
-from siftrec.study.storage.manifest import Manifest
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 SHORT_EPOCHS, STEPS = 10, 200
 
 
-def reproduce(
-    sources: Sequence[Any], options: ReproductionOptions, out: Path, command: str
-) -> pd.DataFrame | None:
-    """Run the paper's grid in `out`, and its two discussion experiments in folders within it."""
+def plan(sources: Sequence[Any], given: dict[str, Any]) -> tuple[list[Arm], dict[str, list[Arm]]]:
+    """Return the arms of the paper's grid, and those of each discussion experiment by name."""
+    options = ReproductionOptions.parse(given)
     wanted = {_find_preset(source): source for source in sources} or dict.fromkeys(PRESETS)
     arms = [_load_arm(name, source, options) for name, source in wanted.items()]
     epochs = min(options.epochs or SHORT_EPOCHS, SHORT_EPOCHS)
@@ -35,8 +29,7 @@ def reproduce(
             if arm.split.name == "adressa"
         ],
     }
-    experiments = {name: arms for name, arms in experiments.items() if arms}
-    return run_study(arms, out, Manifest(command=command, paper="denoising"), experiments)
+    return arms, {name: others for name, others in experiments.items() if others}
 
 
 def _find_preset(source: Any) -> str:

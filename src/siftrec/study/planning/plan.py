@@ -1,57 +1,23 @@
 """One data set's part of a study: its tasks."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from os import PathLike, fspath
 from typing import Any
 from uuid import uuid4
 
 from siftrec.common import memory
 from siftrec.common.component import Spec
-from siftrec.common.text import without_passwords
-from siftrec.data.options import DataOptions
-from siftrec.data.split import Split
 from siftrec.fitting.recipe import Recipe
 from siftrec.fitting.tuning import SEED, best_of, search_space
 from siftrec.learned.training.rules import DEFAULT_RULE, Rule
 from siftrec.learned.training.schedule import Schedule
 from siftrec.models.registry import METHODS, PLAIN
+from siftrec.study.arms import Arm
 from siftrec.study.execution.tasks import RunTask, TuningTask
-from siftrec.study.options import StudyOptions
 from siftrec.study.planning.dataset import Dataset
 from siftrec.study.planning.grid import Competitor, expand
 from siftrec.study.planning.noise import with_noise
 from siftrec.study.storage.store import Store, code_fingerprint, key_of
-
-
-@dataclass(frozen=True)
-class Arm:
-    """A data set, and what is run on it."""
-
-    split: Split
-    options: StudyOptions
-    noise: float | None = None
-    """The rate at which false pairs are injected first."""
-    origin: dict[str, Any] = field(default_factory=dict)
-    """Where the split came from, for the command that the report suggests."""
-
-
-def origin_of(source: Any, reading: DataOptions) -> dict[str, Any]:
-    """As the manifest keeps it."""
-
-    def plain(value: Any) -> str | int | None:
-        match value:
-            case str() | PathLike():
-                return without_passwords(fspath(value))
-            case tuple() if value:
-                return ",".join(moment.isoformat() for moment in value)
-            case dict():
-                return ",".join(f"{name}={weight:g}" for name, weight in value.items())
-        return value if isinstance(value, int) else None
-
-    given = {name: value for name, value in reading if name in reading.model_fields_set}
-    origin = {name: plain(value) for name, value in given.items() if value is not None}
-    return {"data": plain(source) if isinstance(source, str | PathLike) else None} | origin
 
 
 class Plan:
