@@ -131,7 +131,7 @@ def test_an_interrupted_study_says_how_to_go_on(siftrec, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("siftrec.study.execution.workers._attempt", interrupt)
+    monkeypatch.setattr("siftrec.study.execution.tasks.Task.attempt", interrupt)
     status, _, notes = siftrec("bench", "log.csv", "--model", "ease", "--out", "study")
     assert status == 130
     assert notes.endswith("repeat the command to go on.\n")

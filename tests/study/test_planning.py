@@ -11,7 +11,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.learned.training.isolation import check_device
 from siftrec.study import runner
 from siftrec.study.arms import Arm
-from siftrec.study.execution import local, progress
+from siftrec.study.execution import local, workers
 from siftrec.study.execution.local import estimate_memory
 from siftrec.study.execution.pool import resolve_device
 from siftrec.study.options import StudyOptions
@@ -110,7 +110,7 @@ def test_a_terminal_has_a_bar_for_the_stage_and_for_each_running_task(tmp_path, 
     monkeypatch.setattr(console, "_get_console", lambda: terminal)
     first, second = runs_of(tmp_path, models="gmf", seeds=2)
     with console.progress_bars(estimates=False) as display:
-        bars = progress.TaskBars(display, "Runs", 2)
+        bars = workers.TaskBars(display, "Runs", 2)
         bars.show_share(first, 0.1)
         bars.show_share(second, 0.5)
         bars.show_end(first, "It diverged.")

@@ -94,7 +94,7 @@ def _present(study: "Study | DataFrame", folder: Path) -> None:
     from siftrec.study.storage.folder import Folder
 
     if not isinstance(study, Study):
-        _print_forecast(study)
+        _print_dry_run(study)
         return
     study.show()
     note(f"Wrote {folder / 'report.html'}, with results.csv, tables and figures beside it.")
@@ -102,9 +102,9 @@ def _present(study: "Study | DataFrame", folder: Path) -> None:
         raise typer.Exit(1)
 
 
-def _print_forecast(forecast: "DataFrame") -> None:
+def _print_dry_run(tasks: "DataFrame") -> None:
     print(f"{'Status':6} {'Time':>9} {'Memory':>8}  Run")
-    for row in forecast.itertuples():
+    for row in tasks.itertuples():
         time = "" if row.status == "done" or isnan(row.seconds) else duration(row.seconds)
         print(f"{row.status:6} {time:>9} {row.memory / 1e9:5.1f} GB  {printable(row.task)}")
-    note(forecast.attrs["total"])
+    note(tasks.attrs["total"])

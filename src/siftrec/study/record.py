@@ -1,4 +1,4 @@
-"""What the manifest says of a plan that has been carried out."""
+"""Describe a data set and its finished runs for the study's manifest."""
 
 import json
 from dataclasses import asdict
@@ -36,17 +36,17 @@ def record(plan: Plan, folder: Folder, failures: dict[str, str]) -> DatasetRecor
         targets_file=folder.route_to(_write_targets(plan)),
         ids_file=folder.route_to(_write_ids(plan)) if has_examples else None,
         rules=[rule.name for rule in plan.grid.rules],
-        own_classes=_own_classes(plan),
+        own_classes=_name_own_classes(plan),
         skipped=plan.grid.skipped,
-        competitors=[_competitor(plan, each, folder, failures) for each in plan.competitors],
+        competitors=[_record_competitor(plan, each, folder, failures) for each in plan.competitors],
     )
 
 
-def _competitor(
+def _record_competitor(
     plan: Plan, competitor: Competitor, folder: Folder, failures: dict[str, str]
 ) -> CompetitorRecord:
     recipe = competitor.recipe
-    untuned = plan.tuning_failure(competitor.label, failures)
+    tuning_failure = plan.tuning_failure(competitor.label, failures)
     return CompetitorRecord(
         model=competitor.model,
         method=competitor.method,
@@ -61,19 +61,20 @@ def _competitor(
             for option in spec.config.model_dump(exclude_unset=True)
         ],
         trained_by=recipe.method_name,
-        trials=_trials(plan, competitor),
+        trials=_list_trials(plan, competitor),
         runs=[
             RunRecord(
                 seed=task.seed,
                 file=folder.route_to(task.key + OUTCOME),
-                failure=untuned or failures.get(task.key),
+                failure=tuning_failure or failures.get(task.key),
             )
             for task in plan.runs[competitor.label]
         ],
     )
 
 
-def _own_classes(plan: Plan) -> dict[str, str]:
+def _name_own_classes(plan: Plan) -> dict[str, str]:
+    """Return the class name of each model, method or rule that is not registered."""
     specs: list[tuple[Registry, Spec]] = [(RULES, rule) for rule in plan.grid.rules]
     for each in plan.competitors:
         specs += zip((MODELS, METHODS), each.recipe.specs, strict=False)
@@ -84,8 +85,8 @@ def _own_classes(plan: Plan) -> dict[str, str]:
     }
 
 
-def _trials(plan: Plan, competitor: Competitor) -> list[dict[str, Any]]:
-    """Those of its last search, each with what an earlier search chose."""
+def _list_trials(plan: Plan, competitor: Competitor) -> list[dict[str, Any]]:
+    """Return the last search's trials. Each includes the values that an earlier search chose."""
     options, trials = competitor.recipe.options(), list[dict[str, Any]]()
     for search in plan.searches_for(competitor.label):
         chosen = {name: options[name] for name in trials[0]["values"]} if trials else {}

@@ -19,7 +19,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data.split import Parts
 from siftrec.models.options import Progress
 from siftrec.study.execution import dask_worker
-from siftrec.study.execution.pool import Work, WorkerPool
+from siftrec.study.execution.pool import WorkerPool
 from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import Store
 
@@ -103,8 +103,8 @@ class ClusterPool:
     def has_room(self, task: Task) -> bool:
         return len(self.busy) < self.size
 
-    def start(self, task: Task, work: Work, progress: Progress) -> None:
-        arguments = _pickle_work(work, task, self.cluster.names), self.inbox.name, task.key
+    def start(self, task: Task, progress: Progress) -> None:
+        arguments = _pickle_task(task, self.cluster.names), self.inbox.name, task.key
         with self.cluster.explain_lost_scheduler():
             future = self.client.submit(
                 dask_worker.run, *arguments, dask_worker.fingerprint(), pure=False
@@ -145,8 +145,8 @@ class ClusterPool:
         return pickle.dumps(next(p for p, its in self.cluster.names.items() if its == name))
 
 
-def _pickle_work(work: Work, task: Task, names: dict[Parts, str]) -> bytes:
-    """Pickle the work with the code of the user's own classes, but only a name for its data."""
+def _pickle_task(task: Task, names: dict[Parts, str]) -> bytes:
+    """Pickle the task with the code of the user's own classes, but only a name for its data."""
 
     class Pickler(cloudpickle.Pickler):
         def persistent_id(self, value: Any) -> str | None:
@@ -159,7 +159,7 @@ def _pickle_work(work: Work, task: Task, names: dict[Parts, str]) -> bytes:
             if _is_users_own(name) and name not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        Pickler(file := BytesIO()).dump(work)
+        Pickler(file := BytesIO()).dump(task)
     return file.getvalue()
 
 

@@ -46,7 +46,7 @@ def forget(names: list[str]) -> None:
         _data.pop(name, None)
 
 
-def run(work: bytes, inbox: str, key: str, expected_code: str) -> str | None:
+def run(task: bytes, inbox: str, key: str, expected_code: str) -> str | None:
     if fingerprint() != expected_code:
         return f"The worker at {get_worker().address} {OTHER_CODE}"
     with _task_lock:
@@ -56,7 +56,7 @@ def run(work: bytes, inbox: str, key: str, expected_code: str) -> str | None:
             persistent_load = remote.fetch_data
 
         with closing(remote):
-            return Unpickler(BytesIO(work)).load()(remote, remote.send_progress)
+            return Unpickler(BytesIO(task)).load().attempt(remote, remote.send_progress)
 
 
 class RemoteStore:

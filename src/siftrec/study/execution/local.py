@@ -14,7 +14,7 @@ import numpy as np
 from siftrec.common import memory
 from siftrec.models.options import Progress
 from siftrec.study.execution import worker_setup
-from siftrec.study.execution.pool import Work, WorkerPool, estimate_cost
+from siftrec.study.execution.pool import WorkerPool, estimate_cost
 from siftrec.study.execution.tasks import Task
 from siftrec.study.storage.store import Store
 
@@ -56,8 +56,8 @@ class InProcessPool:
     def has_room(self, task: Task) -> bool:
         return not self.ended
 
-    def start(self, task: Task, work: Work, progress: Progress) -> None:
-        self.ended.append((task, work(self.store, progress)))
+    def start(self, task: Task, progress: Progress) -> None:
+        self.ended.append((task, task.attempt(self.store, progress)))
 
     def collect(self) -> list[tuple[Task, str | None]]:
         ended, self.ended = self.ended, []
@@ -85,7 +85,7 @@ class ProcessPool:
         idle = max(len(self.workers) - len(running), 0)
         return sum(map(estimate_memory, running)) + idle * WORKER_MEMORY <= self.free_memory
 
-    def start(self, task: Task, work: Work, progress: Progress) -> None:
+    def start(self, task: Task, progress: Progress) -> None:
         slot = min(set(range(self.size)) - set(self.busy))
         if slot not in self.workers:
             self.workers[slot] = loky.ProcessPoolExecutor(
@@ -93,10 +93,10 @@ class ProcessPool:
             )
         self.shares[slot] = np.nan
         try:
-            future = self.workers[slot].submit(_run, work, self.store, self.shares_file, slot)
+            future = self.workers[slot].submit(_run, task, self.store, self.shares_file, slot)
         except loky.BrokenProcessPool:  # The worker was killed while it was idle.
             del self.workers[slot]
-            self.start(task, work, progress)
+            self.start(task, progress)
         else:
             self.busy[slot] = task, future, progress
 
@@ -115,12 +115,12 @@ class ProcessPool:
         self.scratch.cleanup()
 
 
-def _run(work: Work, store: Store, shares_file: Path, slot: int) -> str | None:
+def _run(task: Task, store: Store, shares_file: Path, slot: int) -> str | None:
     if not gc.isenabled():  # The imports are done, and their objects need never be collected.
         gc.freeze()
         gc.enable()
     shares = np.memmap(shares_file, np.float64)
-    return work(store, lambda share: shares.put(slot, share))
+    return task.attempt(store, lambda share: shares.put(slot, share))
 
 
 def _describe_failure(future: Future) -> str | None:

@@ -1,22 +1,19 @@
 """What a study needs from the backend that runs its tasks: this machine, or a Dask cluster."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from typing import Protocol
 
 from siftrec.common.errors import INSTALL_NEURAL, SiftrecError
 from siftrec.models.options import Progress
 from siftrec.study.execution.tasks import Task, TuningTask
-from siftrec.study.storage.store import Files, Store
-
-Work = Callable[[Files, Progress], str | None]
-"""A task that is ready to run on any worker. It returns the cause of its failure, or None."""
+from siftrec.study.storage.store import Store
 
 
 class WorkerPool(Protocol):
     def has_room(self, task: Task) -> bool: ...
 
-    def start(self, task: Task, work: Work, progress: Progress) -> None: ...
+    def start(self, task: Task, progress: Progress) -> None: ...
 
     def collect(self) -> Iterable[tuple[Task, str | None]]:
         """Wait briefly, and return each task that has ended, with the cause of any failure."""

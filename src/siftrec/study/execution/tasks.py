@@ -1,11 +1,13 @@
-"""The two kinds of work that a study hands to a worker. Each leaves its result in a file."""
+"""The tasks that a study hands to workers: tuning searches and runs. Each writes a result file."""
 
 import json
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -26,14 +28,14 @@ from siftrec.models.options import Progress
 from siftrec.study.execution.curves import CurveRecorder
 from siftrec.study.options import StudyOptions
 from siftrec.study.storage.outcome import Outcome
-from siftrec.study.storage.store import CHECKPOINT, END, OUTCOME, TRIALS, Files, Store
+from siftrec.study.storage.store import CHECKPOINT, END, OUTCOME, TRIALS, Files, Store, StoreError
 
-USUAL_INTERVAL = 60  # seconds
-CHECKPOINT_SHARE = 0.03  # of a run's time, at most
-POPULAR = 0.1
-"""The share of items that count as popular."""
+CHECKPOINT_INTERVAL = 60  # seconds
+CHECKPOINT_SHARE = 0.03  # Saving checkpoints may take at most this share of a run's time.
+POPULAR_SHARE = 0.1  # This share of the items, those with the most rows, counts as popular.
 
 Measured = tuple[dict[str, float], Ranks, Ranks | None]
+"""An epoch's measurements, its test ranks, and those among all items if they differ."""
 
 
 @dataclass(frozen=True)
@@ -43,34 +45,48 @@ class Task:
     parts: Parts
     options: StudyOptions
     key: str
-    """The hash of all that decides the result, which names its files."""
+    """A hash of everything that determines the result. The task's files are named after it."""
     base: "RunTask | None"
-    """The run whose end this starts from."""
+    """The run whose final state this task starts from, if any."""
 
-    def __call__(self, files: Files, progress: Progress) -> None:
+    def attempt(self, files: Files, progress: Progress) -> str | None:
+        """Run the task, and return the cause of its failure, or None if it succeeded."""
+        try:
+            progress(0)
+            self.run(files, progress)
+        except (SiftrecError, StoreError) as error:
+            return str(error)
+        except MemoryError:
+            return "There was not enough memory."
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            return f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
+        return None
+
+    def run(self, files: Files, progress: Progress) -> None:
         raise NotImplementedError
 
     def is_done(self, store: Store) -> bool:
         raise NotImplementedError
 
     def is_begun(self, store: Store) -> bool:
-        """Whether an earlier command left some of its work."""
+        """Return whether an earlier command left a checkpoint or some tuning trials."""
         return store.has(self.key + CHECKPOINT) or store.has(self.key + TRIALS)
 
-    def end_of_base(self, files: Files) -> State | None:
+    def read_base_state(self, files: Files) -> State | None:
         return unpack_state(files.read(self.base.key + END)) if self.base else None
 
 
 @dataclass(frozen=True)
 class TuningTask(Task):
-    def __call__(self, files: Files, progress: Progress) -> None:
+    def run(self, files: Files, progress: Progress) -> None:
         trials, budget = self.trials(files), self.options.tune
 
         def advance(share: float) -> None:
             progress((len(trials) + share) / budget)
 
         job = Job.of(
-            self.parts, options=self.options, start=self.end_of_base(files), progress=advance
+            self.parts, options=self.options, start=self.read_base_state(files), progress=advance
         )
         fresh = more_trials(self.recipe, job, trials)
         for trial in islice(fresh, budget - len(trials)):
@@ -91,16 +107,14 @@ class RunTask(Task):
     rules: list[Spec[Rule]]
     seed: int
     is_base: bool
-    """Whether its end is kept, for other runs to start from."""
+    """Whether the run's final state is saved, so that other runs can start from it."""
     is_resumable: bool
-    """A user's own class may keep state that a checkpoint would miss."""
+    """False with a user's own class, which may keep state that a checkpoint would miss."""
 
-    def __call__(self, files: Files, progress: Progress) -> None:
-        test, checkpoint = (
-            Holdout.of_test(self.parts, self.options.candidates),
-            self.key + CHECKPOINT,
-        )
-        start = unpack_state(files.read(checkpoint)) or self.end_of_base(files)
+    def run(self, files: Files, progress: Progress) -> None:
+        test = Holdout.of_test(self.parts, self.options.candidates)
+        checkpoint = self.key + CHECKPOINT
+        start = unpack_state(files.read(checkpoint)) or self.read_base_state(files)
         curves = CurveRecorder(
             test.only_clean(), self.options.k, start["curves"] if start else None
         )
@@ -126,33 +140,35 @@ class RunTask(Task):
             raise
         if self.is_base and fitted.end:
             save(self.key + END, fitted.end)
-        files.write(self.key + OUTCOME, self.outcome(fitted, job, test, curves).packed())
+        files.write(self.key + OUTCOME, self._build_outcome(fitted, job, test, curves).packed())
         files.delete(checkpoint)
 
     def is_done(self, store: Store) -> bool:
         return store.has(self.key + OUTCOME)
 
-    def outcome(self, fitted: Fitted, job: Job, test: Holdout, curves: CurveRecorder) -> Outcome:
+    def _build_outcome(
+        self, fitted: Fitted, job: Job, test: Holdout, curves: CurveRecorder
+    ) -> Outcome:
         by_epoch: dict[float, Measured] = {}
         choices, ranks, among_all = {}, {}, {}
         for rule in self.rules:
             fitted = fitted.chosen_by(rule.name)
             if (epoch := fitted.epoch) not in by_epoch:
-                by_epoch[epoch] = self.measure(fitted, job, test)
-            measured, ranks[rule.name], of_all = by_epoch[epoch]
+                by_epoch[epoch] = self._measure(fitted, job, test)
+            measured, ranks[rule.name], unsampled = by_epoch[epoch]
             choices[rule.name] = {"epoch": epoch, "regret": curves.regret(epoch)} | measured
-            if of_all is not None:
-                among_all[rule.name] = of_all
-        cost = curves.seconds(), curves.memory()
+            if unsampled is not None:
+                among_all[rule.name] = unsampled
+        cost = curves.seconds(), curves.sample_memory()
         return Outcome(choices, ranks, curves.curve, *cost, fitted.findings(), among_all)
 
-    def measure(self, fitted: Fitted, job: Job, test: Holdout) -> Measured:
-        lists, of_all = test.both_lists(fitted.ranker, max(self.options.k))
+    def _measure(self, fitted: Fitted, job: Job, test: Holdout) -> Measured:
+        lists, unsampled = test.both_lists(fitted.ranker, max(self.options.k))
         measured: dict[str, Any] = {"validation": fitted.validation_score(job)}
-        measured |= _spread((of_all or lists).items, job.rows)
+        measured |= _measure_coverage((unsampled or lists).items, job.rows)
         if job.rows.clean is not None and (suspicion := fitted.suspicion()) is not None:
             measured["noise_auc"] = auc(suspicion, ~job.rows.clean)
-        return measured, test.ranks(lists.items), test.ranks(of_all.items) if of_all else None
+        return measured, test.ranks(lists.items), test.ranks(unsampled.items) if unsampled else None
 
 
 class Checkpointer:
@@ -160,21 +176,22 @@ class Checkpointer:
 
     def __init__(self, save: Callable[[State], None], interval: float | None) -> None:
         self.save, self.interval = save, interval
-        self.due = monotonic() + (USUAL_INTERVAL if interval is None else interval)
+        self.due = monotonic() + (CHECKPOINT_INTERVAL if interval is None else interval)
 
     def __call__(self, state: Callable[[], State]) -> None:
         if (start := monotonic()) < self.due:
             return
         with suppress(OSError):  # A disk without room for this may have room for the result.
             self.save(state())
-        affordable = max(USUAL_INTERVAL, (monotonic() - start) / CHECKPOINT_SHARE)
+        affordable = max(CHECKPOINT_INTERVAL, (monotonic() - start) / CHECKPOINT_SHARE)
         self.due = monotonic() + (affordable if self.interval is None else self.interval)
 
 
-def _spread(lists: Indices, train: Interactions) -> dict[str, float]:
-    """The share of items that are in anyone's list, and of list places that popular items take."""
+def _measure_coverage(lists: Indices, train: Interactions) -> dict[str, float]:
+    """Return the share of items that are recommended, and the popular items' share of the lists."""
     places = np.bincount(lists[lists >= 0], minlength=train.n_items)
-    popular = np.argsort(-train.item_counts, kind="stable")[: int(np.ceil(POPULAR * train.n_items))]
+    n_popular = int(np.ceil(POPULAR_SHARE * train.n_items))
+    popular = np.argsort(-train.item_counts, kind="stable")[:n_popular]
     return {
         "coverage": float((places > 0).mean()),
         "popular_share": float(places[popular].sum() / max(places.sum(), 1)),

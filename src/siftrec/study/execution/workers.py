@@ -1,19 +1,45 @@
-"""Hand tasks to workers, longest first. One task's failure does not stop the others."""
+"""Hand tasks to workers, longest first, and show their progress. A failure stops no other task."""
 
-import traceback
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
-from pathlib import Path
+
+from rich.progress import Progress, TaskID
 
 from siftrec.common.console import note, progress_bars
-from siftrec.common.errors import SiftrecError
-from siftrec.models.options import Progress
 from siftrec.study.execution.pool import Backend, WorkerPool, estimate_cost
-from siftrec.study.execution.progress import TaskBars
 from siftrec.study.execution.tasks import Task
-from siftrec.study.storage.store import CHECKPOINT, END, Files, Store, StoreError
+from siftrec.study.storage.store import CHECKPOINT, END, Store
+
+
+class TaskBars:
+    """A bar for the stage and one for each running task.
+
+    Without a terminal, it prints a line for each finished task instead.
+    """
+
+    def __init__(self, bars: Progress, title: str, total: int) -> None:
+        self.bars = bars
+        self.title, self.total, self.ended, self.failed = title, total, 0, 0
+        self.stage = self.bars.add_task(f"{title} 0/{total}", total=total)
+        self.running: dict[str, TaskID] = {}
+
+    def show_share(self, task: Task, share: float) -> None:
+        if task.key not in self.running:
+            self.running[task.key] = self.bars.add_task(f"  {task.label}", total=1)
+        self.bars.update(self.running[task.key], completed=share)
+
+    def show_end(self, task: Task, failure: str | None) -> None:
+        if task.key in self.running:
+            self.bars.remove_task(self.running.pop(task.key))
+        self.ended += 1
+        self.failed += bool(failure)
+        count = f"{self.title} {self.ended}/{self.total}"
+        description = f"{count}, {self.failed} failed" if self.failed else count
+        self.bars.update(self.stage, description=description, completed=self.ended)
+        if self.bars.disable:
+            note(f"{count}: {task.label} {'failed' if failure else 'done'}")
 
 
 def run_tasks(backend: Backend, store: Store, tasks: Sequence[Task], title: str) -> dict[str, str]:
@@ -60,24 +86,10 @@ def _dispatch(waiting: list[Task], pool: WorkerPool, bars: TaskBars) -> dict[str
                 ended.append((task, failures[base]))
             elif base not in unfinished and pool.has_room(task):
                 waiting.remove(task)
-                pool.start(task, partial(_attempt, task), partial(bars.show_share, task))
+                pool.start(task, partial(bars.show_share, task))
         for task, failure in [*ended, *pool.collect()]:
             unfinished.remove(task.key)
             bars.show_end(task, failure)
             if failure:
                 failures[task.key] = failure
     return failures
-
-
-def _attempt(task: Task, files: Files, progress: Progress) -> str | None:
-    try:
-        progress(0)
-        task(files, progress)
-    except (SiftrecError, StoreError) as error:
-        return str(error)
-    except MemoryError:
-        return "There was not enough memory."
-    except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return f"{type(error).__name__}: {error} ({Path(place.filename).name}:{place.lineno})"
-    return None

@@ -1,1 +1,1 @@
-"""From a study's options to its tasks."""
+"""Turn a study's options into the tasks that it has to run."""

@@ -1,4 +1,4 @@
-"""Adding false interactions to a split, to see how methods fare as noise grows."""
+"""Add false interactions to a split, to measure how methods cope as noise grows."""
 
 from dataclasses import replace
 
@@ -13,10 +13,10 @@ from siftrec.data.split import Split
 
 
 def with_noise(split: Split, rate: float, highest: float) -> Split:
-    """The split with random pairs added, until they are `rate` of train and of validation.
+    """Add random pairs to the split until they make up `rate` of its train and validation rows.
 
-    The pairs are some of those for the sweep's `highest` rate. None of those is in any part, and
-    all are hidden from test lists, so every rate has the same targets and candidates.
+    The pairs come from a pool that is drawn for the sweep's `highest` rate. The whole pool is new
+    to the data and is hidden from test lists, so every rate has the same targets and candidates.
     """
     n_items = split.under("strict").train.n_items
     taken = split.everything().only_pairs()
@@ -26,14 +26,16 @@ def with_noise(split: Split, rate: float, highest: float) -> Split:
         if part.clean is None:
             part = replace(part, clean=np.ones(len(part), bool))
         rng, pool = stream("injected noise", name), part.take(np.arange(0))
-        while missing := _count(part, highest) - len(pool):
+        while missing := _count_false_rows(part, highest) - len(pool):
             taken = taken.resized(taken.n_users, n_items)
             has_room = np.flatnonzero(taken.user_counts[part.users] < n_items)
             if not len(has_room):
                 raise SiftrecError(f"{split.name} has too few unused pairs for that much noise.")
-            false = _false_rows(part.take(rng.choice(has_room, missing)), taken, rng)
+            false = _make_false_rows(part.take(rng.choice(has_room, missing)), taken, rng)
             pool, taken = pool.union(false), taken.union(false)
-        noisy.append(part.union(pool.take(rng.permutation(len(pool)) < _count(part, rate))))
+        noisy.append(
+            part.union(pool.take(rng.permutation(len(pool)) < _count_false_rows(part, rate)))
+        )
         pools.append(pool)
     name, hidden = f"{split.name} + {rate * 100:g}% noise", pools[0].union(pools[1])
     return replace(
@@ -41,12 +43,14 @@ def with_noise(split: Split, rate: float, highest: float) -> Split:
     )
 
 
-def _count(part: Interactions, rate: float) -> int:
+def _count_false_rows(part: Interactions, rate: float) -> int:
     return round(len(part) * rate / (1 - rate))
 
 
-def _false_rows(like: Interactions, taken: Interactions, rng: np.random.Generator) -> Interactions:
-    """These rows' users and times, with other items, and no signal or review."""
+def _make_false_rows(
+    like: Interactions, taken: Interactions, rng: np.random.Generator
+) -> Interactions:
+    """Keep these rows' users and times, but give them unseen items and no signal or review."""
     return replace(
         like.as_positives(),
         items=unseen_items(like.users, taken, rng),

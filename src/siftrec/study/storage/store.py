@@ -65,7 +65,7 @@ def key_of(*identity: Any) -> str:
 
 @cache
 def code_fingerprint() -> str:
-    """Of all that decides a run's result. A version number would miss edits to a checkout."""
+    """Hash the code that decides a run's result. A version would miss edits to a checkout."""
     torch = version("torch") if find_spec("torch") else ""
     release, _, _build = torch.partition("+")  # A laptop's build is not its cluster's.
     digest, root = sha256(release.encode()), Path(__file__).parents[2]
