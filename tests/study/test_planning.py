@@ -55,7 +55,8 @@ def test_a_dry_run_says_what_is_left_and_changes_nothing(tmp_path, epochs):
     assert list(table["status"]) == ["done"] * 2 + ["to do"] * 4
     assert table["seconds"]["planted: gmf with erm, seed 2"] == pytest.approx(taken.mean())
     assert list(table["seconds"].isna()) == [False] * 3 + [True] * 3
-    assert "Measured on other seeds, 1 of them need 0:00:" in table.attrs["total"]
+    time = console.duration(taken.mean())
+    assert f"Measured on other seeds, 1 of them need {time} of" in table.attrs["total"]
     assert (contents(tmp_path), epochs) == (before, [])
 
 

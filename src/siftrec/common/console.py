@@ -3,7 +3,6 @@
 import logging
 import re
 import sys
-from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -45,7 +44,9 @@ def log_to_stderr() -> None:
 
 
 def duration(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
+    if seconds < 120:
+        return f"{seconds:.{2 if seconds < 1 else 1}f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
 @cache

@@ -30,12 +30,6 @@ def metric_name(metric: str) -> str:
     return metric.capitalize() if metric.startswith(("recall", "precision")) else metric.upper()
 
 
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.{2 if seconds < 1 else 1}f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
 class Variable(str):
     """The name of an object in the user's program, such as a data frame."""
 

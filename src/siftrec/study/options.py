@@ -9,14 +9,6 @@ from siftrec.common.options import Flag, Options, Several
 from siftrec.evaluation.options import Cutoffs
 from siftrec.models.options import Device, TrainingOptions
 
-Candidates = Annotated[
-    Annotated[int, Field(ge=2)] | None,
-    Field(
-        description="Rank this many items for each test user, targets included, instead of all. "
-        "Scores come out far higher, and models can change places."
-    ),
-]
-
 
 class Execution(Options):
     """Where and how the runs are done. None of it changes a result."""
@@ -48,7 +40,9 @@ class StudyOptions(Execution, TrainingOptions):
     """The lengths of list to score. Verdicts use NDCG at the largest."""
     protocol: Literal["strict", "published"] = "strict"
     """`published` counts targets that cannot be hit, as the denoising benchmark does."""
-    candidates: Candidates = None
+    candidates: Annotated[int, Field(ge=2)] | None = None
+    """Rank this many items for each test user, targets included, instead of all. Scores come out
+    far higher, and models can change places."""
     noise: Annotated[
         Several[Annotated[float, Field(ge=0, le=0.9)]], Flag("--noise", metavar="RATE,...")
     ] = ()

@@ -16,16 +16,6 @@ POINTS = 50
 """A longer curve is thinned to about this many, which is all that a panel can show."""
 LINES = 4
 """With more methods than this, each has its own panel, beside its control."""
-SHAPES = [
-    "circle",
-    "square",
-    "triangle-up",
-    "diamond",
-    "triangle-down",
-    "cross",
-    "triangle-left",
-    "triangle-right",
-]
 
 
 @for_each_dataset
@@ -87,7 +77,7 @@ def _draw_curves(
     )
     shape = alt.Shape(
         "rule:N",
-        scale=alt.Scale(domain=view.dataset.rules, range=SHAPES),
+        scale=alt.Scale(domain=view.dataset.rules),
         legend=alt.Legend(labelExpr="'rule ' + datum.label", symbolFillColor=GREY),
     )
     tips = [name_tip(), alt.Tooltip("rule:N", title="Rule"), Measure("epoch", "Epoch", "~f").tip()]

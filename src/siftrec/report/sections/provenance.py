@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from siftrec.common.console import duration
 from siftrec.data.wording import counted, joined
 from siftrec.report.section import Claim, Section
 from siftrec.report.table import Column
 from siftrec.report.view import PAIR, Reportable, View, for_each_dataset, label
-from siftrec.report.wording import SCORE, duration, format_setting
+from siftrec.report.wording import SCORE, format_setting
 
 
 @for_each_dataset
