@@ -10,11 +10,12 @@ from siftrec.common import console
 from siftrec.common.errors import SiftrecError
 from siftrec.learned.training.isolation import check_device
 from siftrec.study import runner
-from siftrec.study.execution import local, progress
+from siftrec.study.arms import Arm
+from siftrec.study.execution import local, workers
 from siftrec.study.execution.local import estimate_memory
 from siftrec.study.execution.pool import resolve_device
 from siftrec.study.options import StudyOptions
-from siftrec.study.planning.plan import Arm, Plan
+from siftrec.study.planning.plan import Plan
 from siftrec.study.storage.store import Store
 from siftrec.testing import planted
 
@@ -54,7 +55,8 @@ def test_a_dry_run_says_what_is_left_and_changes_nothing(tmp_path, epochs):
     assert list(table["status"]) == ["done"] * 2 + ["to do"] * 4
     assert table["seconds"]["planted: gmf with erm, seed 2"] == pytest.approx(taken.mean())
     assert list(table["seconds"].isna()) == [False] * 3 + [True] * 3
-    assert "Measured on other seeds, 1 of them need 0:00:" in table.attrs["total"]
+    time = console.duration(taken.mean())
+    assert f"Measured on other seeds, 1 of them need {time} of" in table.attrs["total"]
     assert (contents(tmp_path), epochs) == (before, [])
 
 
@@ -109,7 +111,7 @@ def test_a_terminal_has_a_bar_for_the_stage_and_for_each_running_task(tmp_path, 
     monkeypatch.setattr(console, "_get_console", lambda: terminal)
     first, second = runs_of(tmp_path, models="gmf", seeds=2)
     with console.progress_bars(estimates=False) as display:
-        bars = progress.TaskBars(display, "Runs", 2)
+        bars = workers.TaskBars(display, "Runs", 2)
         bars.show_share(first, 0.1)
         bars.show_share(second, 0.5)
         bars.show_end(first, "It diverged.")

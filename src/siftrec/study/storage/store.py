@@ -69,7 +69,7 @@ def key_of(*identity: Any) -> str:
 
 @cache
 def code_fingerprint() -> str:
-    """Of all that decides a run's result. A version number would miss edits to a checkout."""
+    """Hash the code that decides a run's result. A version would miss edits to a checkout."""
     # A laptop's build of PyTorch, which follows the +, is not its cluster's.
     releases = [version(name).partition("+")[0] for m, name in LIBRARIES.items() if find_spec(m)]
     digest, root = sha256(" ".join(releases).encode()), Path(__file__).parents[2]
