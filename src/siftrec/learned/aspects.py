@@ -58,6 +58,7 @@ class AspectModel(Learned):
     def __init__(self, config: Any, train: Interactions) -> None:
         super().__init__(config, train)
         self.aspects = Aspects.of(train, config.aspects, config.impute)
+        self._pairs = train.pairs
 
     @classmethod
     def prepared(cls, train: Interactions) -> Interactions:
@@ -78,8 +79,9 @@ class AspectModel(Learned):
 
     def own_rows(self, users: Tensor, items: Tensor) -> Tensor:
         """Each pair's training row, or −1."""
-        history, pair = self.history, (users.numpy(force=True), items.numpy(force=True))
-        return torch.from_numpy(_rows_of(*pair, history.offsets, history.items)).to(users.device)
+        wanted = (users.long() << 32 | items).numpy(force=True)
+        rows = np.searchsorted(self._pairs, wanted).clip(max=len(self._pairs) - 1)
+        return torch.from_numpy(np.where(self._pairs[rows] == wanted, rows, -1)).to(users.device)
 
     def one_row_each(self, users: Tensor, items: Tensor, own: Tensor) -> Tensor:
         """`own`, and while training some other row of the user's for a pair that has none.
@@ -133,16 +135,6 @@ class Attends(AspectModel):
     ) -> Tensor:
         """Scores of m × n items for n users, who each have a column. `items` is given flat."""
         raise NotImplementedError
-
-
-@compiled
-def _rows_of(users: Indices, items: Indices, offsets: Indices, seen: Indices) -> Indices:
-    rows = np.full(len(users), -1)
-    for place, user in enumerate(users):
-        row = offsets[user] + np.searchsorted(seen[offsets[user] : offsets[user + 1]], items[place])
-        if row < offsets[user + 1] and seen[row] == items[place]:
-            rows[place] = row
-    return rows
 
 
 @compiled

@@ -79,23 +79,12 @@ def with_negatives(
         rows = np.flatnonzero(negatives >= 0)
         users, negatives, rows = users[rows], negatives[rows], rows // per_positive
         return Batch.of(users, positives.items[rows], rows, negatives)
-    return Batch.of(*_interleaved(positives.users, positives.items, negatives, per_positive))
-
-
-@compiled
-def _interleaved(
-    users: Indices, items: Indices, negatives: Indices, per_positive: int
-) -> tuple[Indices, Indices, Indices]:
-    """Each positive, and then those of its negatives that exist."""
-    owners, chosen, rows = np.empty((3, len(users) + len(negatives)), np.int64)
-    count = 0
-    for row, user in enumerate(users):
-        owners[count], chosen[count], rows[count] = user, items[row], row
-        count += 1
-        for draw in range(row * per_positive, (row + 1) * per_positive):
-            owners[count], chosen[count], rows[count] = user, negatives[draw], -1
-            count += negatives[draw] >= 0
-    return owners[:count], chosen[:count], rows[:count]
+    # A line of these tables is one positive, followed by its negatives.
+    items = np.column_stack([positives.items, negatives.reshape(-1, per_positive)])
+    rows = np.full(items.shape, -1)
+    rows[:, 0] = np.arange(len(items))
+    users, exists = positives.users.repeat(1 + per_positive), items.ravel() >= 0
+    return Batch.of(users[exists], items.ravel()[exists], rows.ravel()[exists])
 
 
 def user_batches(

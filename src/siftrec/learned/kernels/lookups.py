@@ -13,7 +13,7 @@ from numba.extending import register_jitable
 from torch import Tensor
 
 from siftrec.common.compiled import compiled
-from siftrec.common.lanes import LANES, add_to, load, store, total
+from siftrec.common.lanes import LANES, add_to, load, total
 from siftrec.data.interactions import Floats, Indices
 from siftrec.learned.kernels.row_adam import RowAdam, add_rows
 
@@ -28,7 +28,8 @@ class Lookups:
     def vectors(self, table: RowAdam, rows: Tensor) -> Tensor:
         numbers, width = self._numbers(table, rows), table.weight.shape[1]
         copy = table.parameter.new_empty(*rows.shape, width)
-        _copy(copy.numpy().reshape(-1, width), table.weight, numbers)
+        # The rows have been checked, and any mode but "raise" writes to `out` without a buffer.
+        table.weight.take(numbers, 0, out=copy.numpy().reshape(-1, width), mode="clip")
         return self._kept(
             copy, lambda grad: add_rows(*table.gradient(), numbers, grad.reshape(-1, width))
         )
@@ -90,13 +91,6 @@ class Lookups:
         if torch.is_grad_enabled():
             self.results.append((result.requires_grad_(), pass_on))
         return result
-
-
-@compiled
-def _copy(copy: Floats, table: Floats, rows: Indices) -> None:
-    for place, row in enumerate(rows):
-        for at in range(0, table.shape[1], LANES):
-            store(copy, place, at, load(table, row, at))
 
 
 @compiled
