@@ -176,7 +176,7 @@ def test_a_generated_triple_trains_the_ids_only_as_in_the_paper(credit, moves_id
 def test_a_fit_can_repeat_the_phases_that_validation_chose():
     both, validation = recipe("cf2-p", "cf-none"), Validation.of(planted().under("strict"))
     first = train(both, TRAIN, TrainingOptions(epochs=4), validation=validation)
-    assert first.choose("ndcg") > 4
+    assert first.chosen_by("ndcg").epoch > 4
     again = train(both, TRAIN, TrainingOptions(), lengths=first.selection.chosen["ndcg"].lengths)
     assert same_weights(first.model, again.model)
     only_base = train(both, TRAIN, TrainingOptions(), lengths=[3])

@@ -33,7 +33,7 @@ def run(rules=("ndcg",), method="erm", **options):
 def test_a_run_stops_by_patience_and_keeps_the_chosen_weights():
     result, curve = run()
     best = max(curve, key=lambda epoch: curve[epoch]["ndcg"])
-    assert (result.choose("ndcg"), max(curve)) == (best, best + 3)
+    assert (result.chosen_by("ndcg").epoch, max(curve)) == (best, best + 3)
     with isolated():
         assert Validation.of(PARTS).score(ranker_of(result.model)) == curve[best]["ndcg"]
 
@@ -43,18 +43,21 @@ def test_asking_for_more_rules_changes_no_other_result():
     together, longer = run(RULES.names())
     assert [scores["loss"] for scores in curve.values()] == [s["loss"] for s in longer.values()]
     assert (
-        alone.choose("loss")
-        == together.choose("loss")
+        alone.chosen_by("loss").epoch
+        == together.chosen_by("loss").epoch
         == min(curve, key=lambda e: curve[e]["loss"])
     )
     assert same_weights(alone.model, together.model)
-    assert together.choose("last") == max(longer)
+    assert together.chosen_by("last").epoch == max(longer)
 
 
 def test_training_again_up_to_the_chosen_epoch_gives_its_weights():
     result, _ = run(method="tce")
     again = train(
-        recipe(QUICK, "tce"), PARTS.train, TrainingOptions(), lengths=[result.choose("ndcg")]
+        recipe(QUICK, "tce"),
+        PARTS.train,
+        TrainingOptions(),
+        lengths=[result.chosen_by("ndcg").epoch],
     )
     assert same_weights(again.model, result.model)
 

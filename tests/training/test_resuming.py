@@ -49,7 +49,7 @@ def run(pair, options, start=None):
     )
     choices = {
         rule: (
-            trained.choose(rule),
+            trained.chosen_by(rule).epoch,
             trained.selection.chosen[rule].lengths,
             {n: w.numpy().tobytes() for n, w in trained.selection.modules.state_dict().items()},
         )

@@ -45,7 +45,7 @@ class Model(Estimator, nn.Module):
     def fit(cls, config: Any, job: Job) -> Fitted:
         from siftrec.learned.training.loop import train  # The loop builds on these contracts.
 
-        return train(Spec(cls, config), job).fitted(job)
+        return train(Spec(cls, config), job)
 
 
 class Solved(Model):

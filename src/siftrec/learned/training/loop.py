@@ -1,8 +1,8 @@
 """The one training loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -30,64 +30,41 @@ LONGEST = 10  # times the planned epochs
 DIVERGED = 1e4  # times the phase's first loss
 
 
-@dataclass(frozen=True)
-class Trained:
+@dataclass(frozen=True, kw_only=True)
+class Trained(Fitted):
+    """A fitted PyTorch model, with the checkpoints that its rules chose."""
+
+    job: Job
     model: Model
     method: Method | None = None
     selection: Selection | None = None
-    end: State | None = None
-    """Where a method that continues this run starts."""
 
-    def choose(self, rule: str) -> float:
-        """Give the model the weights that `rule` chose. Returns their epoch: 0 if it has none."""
-        return self.selection.restore(rule) if self.selection else 0
-
-    def fitted(self, job: Job, rule: str | None = None) -> Fitted:
-        """With the weights that `rule` chose. By default, that is the job's first rule."""
-        model, epoch, lengths = self.model, self.method.run.epoch if self.method else 0.0, ()
-        if self.selection:
-            epoch = self.choose(rule := rule or self.selection.rules[0].name)
-            lengths = self.selection.chosen[rule].lengths  # type: ignore[assignment]
+    def chosen_by(self, rule: str) -> Self:
+        if not self.selection:
+            return self
+        chosen = self.selection.restore(rule)
         with isolated():
-            rows = model.history.without_reviews()
-            ranker = Ranker(model.scorer(), rows, model.fallback_for(rows, job))
-        return FittedRun(
-            ranker=ranker,
-            config=model.config,
-            epoch=epoch,
-            lengths=lengths,
-            end=self.end,
-            trained=self,
-            job=job,
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class FittedRun(Fitted):
-    trained: Trained
-    job: Job
-
-    def chosen_by(self, rule: str) -> Fitted:
-        return self.trained.fitted(self.job, rule)
+            ranker = _build_ranker(self.model, self.job)
+        return replace(self, ranker=ranker, epoch=chosen.epoch, lengths=chosen.lengths)
 
     def findings(self) -> dict[str, Any]:
-        return self.trained.method.findings() if self.trained.method else {}
+        return self.method.findings() if self.method else {}
 
     def suspicion(self) -> np.ndarray | None:
         with isolated():
-            return (
-                self.trained.method.suspicion().numpy(force=True) if self.trained.method else None
-            )
+            return self.method.suspicion().numpy(force=True) if self.method else None
 
 
 def train(spec: Spec[Any], job: Job) -> Trained:
+    """Train a model, and leave it with the weights that the job's first rule chose."""
     keep_freed_blocks()
     with isolated():
         _seed_torch(job.seed, "weights")
         model = spec.build(spec.cls.prepared(job.rows))
         if not job.method:
             model.solve()
-            return Trained(model.eval())
+            ranker = _build_ranker(model.eval(), job)
+            return Trained(ranker=ranker, config=model.config, epoch=0.0, job=job, model=model)
         schedule, device = Schedule.of(job.options, spec.config), check_device(job.options.device)
         method = job.method.build(Run(model.to(device), job.seed, schedule.planned_epochs))
         method.to(device)
@@ -105,7 +82,24 @@ def train(spec: Spec[Any], job: Job) -> Trained:
         with torch.enable_grad():
             loop.run_phases(job.start)
         release_tables(loop.modules)
-        return Trained(model.eval(), method.eval(), selection, loop.next_phase_start())
+        loop.modules.eval()
+        chosen = selection.restore(selection.rules[0].name) if selection else None
+        return Trained(
+            ranker=_build_ranker(model, job),
+            config=model.config,
+            epoch=chosen.epoch if chosen else method.run.epoch,
+            lengths=chosen.lengths if chosen else (),
+            end=loop.next_phase_start(),
+            job=job,
+            model=model,
+            method=method,
+            selection=selection,
+        )
+
+
+def _build_ranker(model: Model, job: Job) -> Ranker:
+    rows = model.history.without_reviews()
+    return Ranker(model.scorer(), rows, model.fallback_for(rows, job))
 
 
 class Loop:

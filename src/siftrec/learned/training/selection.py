@@ -48,15 +48,14 @@ class Selection:
             self.observer(evidence, scores)
         self.modules.train()
 
-    def restore(self, rule: str) -> float:
-        """Put back the weights and the method's state that `rule` chose, and return their epoch."""
+    def restore(self, rule: str) -> Checkpoint:
+        """Put back the weights and the method's state that `rule` chose."""
         self.modules.load_state_dict(self.chosen[rule].state)
-        return self.chosen[rule].epoch
+        return self.chosen[rule]
 
     def go_on_from(self, rule: str, epoch: float) -> None:
         """Start a phase, after `epoch`, from the weights that `rule` chose."""
-        self.restore(rule)
-        self.earlier_lengths, self.phase_start = self.chosen[rule].lengths, epoch
+        self.earlier_lengths, self.phase_start = self.restore(rule).lengths, epoch
 
     def state(self) -> State:
         """All that changes during a run, for a resumed run or a shared base to `load`."""
