@@ -12,7 +12,7 @@ from siftrec.learned.batches import Batch
 from siftrec.learned.losses import sample_losses
 from siftrec.learned.methods import bod
 from siftrec.learned.methods.pld import _candidate_rows
-from siftrec.learned.methods.sgdl_memory import clean_share, ranked_high
+from siftrec.learned.methods.sgdl import clean_share, ranked_high
 from siftrec.learned.model import Learned
 from siftrec.testing import planted
 

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.mentions import cells
+from siftrec.learned.aspects import sampled_cells
 from siftrec.learned.batches import Batch
-from siftrec.learned.kernels.cells import sampled_cells
 from siftrec.learned.losses import sample_losses
 from siftrec.models.registry import MODELS
 from siftrec.reviews.matrices import Aspects

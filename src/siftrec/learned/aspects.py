@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import torch
 from pydantic import Field
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from siftrec.common.compiled import compiled
@@ -135,6 +136,14 @@ class Attends(AspectModel):
     ) -> Tensor:
         """Scores of m × n items for n users, who each have a column. `items` is given flat."""
         raise NotImplementedError
+
+
+def sampled_cells(matrix: csr_array, count: int, device: torch.device) -> tuple[Tensor, ...]:
+    """The rows, columns and values of stored cells, drawn uniformly with replacement."""
+    places = np.sort(torch.randint(matrix.nnz, (count,)).numpy())  # Sorted, they are found faster.
+    rows = np.searchsorted(matrix.indptr, places, side="right") - 1
+    arrays = rows, matrix.indices[places].astype(np.int64), matrix.data[places]
+    return tuple(torch.from_numpy(array).to(device) for array in arrays)
 
 
 @compiled

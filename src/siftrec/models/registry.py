@@ -45,11 +45,11 @@ METHODS: "Registry[Method]" = Registry(
             name.lower(): f"{TRAINING}.{name.lower()}:{name}"
             for name in ("RCE", "TCE", "DeCA", "DeCAp", "DCF", "UDT", "PLD", "BOD", "SGDL")
         },
-        "cf-hard": f"{TRAINING}.cf_searched:CFHard",
-        "cf-soft": f"{TRAINING}.cf_searched:CFSoft",
-        "cf-rand": f"{TRAINING}.cf_rand:CFRand",
+        "cf-hard": f"{TRAINING}.cf_generators:CFHard",
+        "cf-soft": f"{TRAINING}.cf_generators:CFSoft",
+        "cf-rand": f"{TRAINING}.cf_generators:CFRand",
         "cf-none": f"{TRAINING}.cf_none:CFNone",
-        "clean-only": f"{TRAINING}.clean_only:CleanOnly",
+        "clean-only": f"{TRAINING}.weighted:CleanOnly",
         "weighted": f"{TRAINING}.weighted:Weighted",
     },
 )

@@ -24,6 +24,13 @@ class Linear(nn.Linear):
         return matmul(input, self.weight.T).add_(self.bias)
 
 
+def xavier_layer(inputs: int, outputs: int) -> Linear:
+    layer = Linear(inputs, outputs)
+    nn.init.xavier_uniform_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
 class _Matmul(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Products over a list of (row, column) entries, which never build an entries × dim array on a CPU.
 
-Each is the other's derivative, so both can be differentiated any number of times.
+`entry_dots` and `entry_sums` are each other's derivatives, so both have derivatives of any order.
 """
 
 from typing import Any
@@ -56,6 +56,12 @@ def entries_of(offsets: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     owners = torch.repeat_interleave(lengths)
     shifts = starts - (lengths.cumsum(0) - lengths)
     return owners, shifts.index_select(0, owners) + torch.arange(len(owners), device=rows.device)
+
+
+def group_reduce(values: Tensor, groups: Tensor, n_groups: int, how: str) -> Tensor:
+    """For each value, the `sum`, `amin` or `amax` of its group."""
+    totals = values.new_zeros(n_groups).scatter_reduce_(0, groups, values, how, include_self=False)
+    return totals.index_select(0, groups)
 
 
 def _arrays(*tensors: Tensor) -> list[np.ndarray]:

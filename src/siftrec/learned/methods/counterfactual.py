@@ -2,7 +2,7 @@
 
 1. Train the scorer plainly.
 2. Draw triples "u prefers i to j". For each, find the smallest change τ of u's attention that
-   brings the margin δ down to κ ≤ 0 (see `cf_searched`).
+   brings the margin δ down to κ ≤ 0 (see `cf_generators`).
 3. Go on training on the real triples and, where τ was found, on "u with A + τ prefers j to i".
 
 A well-regularised scorer leaves almost nothing to flip under the paper's settings. So j is one of
@@ -17,6 +17,7 @@ from typing import Annotated, Any, Literal, cast
 import numpy as np
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from scipy.sparse import csr_array, vstack
 from torch import Tensor
 
 from siftrec.common.component import Spec
@@ -37,7 +38,6 @@ from siftrec.scoring.ranking import Ranker
 
 Changer = Callable[[Batch], tuple[Tensor, Tensor]]
 """From triples to their changes of attention, and their margins after those."""
-Mask = Annotated[PositiveInt, Field(description="K: how many of a user's aspects may change.")]
 
 
 class Counterfactual(CFNone):
@@ -98,16 +98,19 @@ class Counterfactual(CFNone):
 
     @torch.no_grad()
     def generate(self, triples: Batch) -> Generated:
-        model, kappa, pieces = self.model, self.config.kappa, []
-        with dense_gradients(model):
+        kept_triples, kept_changes, unchanged = [], [], 0
+        with dense_gradients(self.model):
             change = self.changer(triples)
             for part in triples.split(self.config.at_once):
                 changes, margins = change(part)
-                is_unchanged = ~changes.any(1) & (margins <= kappa)
-                kept = self.accepts(margins) & (self.config.keep_unchanged | ~is_unchanged)
-                labelled = part._replace(labels=(margins > 0).float())
-                pieces.append(Generated.of(labelled, changes, kept, int(is_unchanged.sum())))
-        return Generated.joined(pieces)
+                is_unchanged = ~changes.any(1) & (margins <= self.config.kappa)
+                is_kept = self.accepts(margins) & (self.config.keep_unchanged | ~is_unchanged)
+                rows = is_kept.nonzero()[:, 0]
+                kept_triples.append(part._replace(labels=(margins > 0).float()).take(rows))
+                kept_changes.append(csr_array(changes[rows].cpu()))
+                unchanged += int(is_unchanged.sum())
+        kept = Batch.joined(kept_triples), vstack(kept_changes, "csr")
+        return Generated(*kept, tried=triples.size, unchanged=unchanged)
 
     def changer(self, triples: Batch) -> Changer:
         raise NotImplementedError

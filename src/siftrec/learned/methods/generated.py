@@ -1,12 +1,11 @@
 """The triples that CF2's generator kept."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from siftrec.data.interactions import Indices
@@ -24,16 +23,6 @@ class Generated:
     tried: int
     unchanged: int
     """How many of those tried were reversed as they stood."""
-
-    @classmethod
-    def of(cls, triples: Batch, changes: Tensor, kept: Tensor, unchanged: int) -> Self:
-        rows = kept.nonzero()[:, 0]
-        return cls(triples.take(rows), csr_array(changes[rows].cpu()), triples.size, unchanged)
-
-    @classmethod
-    def joined(cls, pieces: Sequence[Self]) -> Self:
-        triples, changes, tried, unchanged = zip(*(vars(p).values() for p in pieces), strict=True)
-        return cls(Batch.joined(triples), vstack(changes, "csr"), sum(tried), sum(unchanged))
 
     def __len__(self) -> int:
         return self.triples.size

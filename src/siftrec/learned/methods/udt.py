@@ -20,7 +20,7 @@ from torch import Tensor
 
 from siftrec.common.options import Options, Search
 from siftrec.learned.batches import Batch
-from siftrec.learned.kernels.segments import group_softmax
+from siftrec.learned.kernels.sparse import group_reduce
 from siftrec.learned.losses import sample_losses
 from siftrec.learned.method import Method
 from siftrec.learned.run import Run
@@ -95,7 +95,9 @@ class UDT(Method):
 
     def shares(self, losses: Tensor, users: Tensor) -> Tensor:
         """Each positive's share of its user's weight."""
-        return group_softmax(-losses / self.temperatures[users], users, len(self.temperatures))
+        logits, n_users = -losses / self.temperatures[users], len(self.temperatures)
+        exponentials = (logits - group_reduce(logits, users, n_users, "amax")).exp()
+        return exponentials / group_reduce(exponentials, users, n_users, "sum")
 
 
 def _between(start: float, end: float, places: Tensor) -> Tensor:

@@ -1,8 +1,11 @@
-"""A reference that reads the signal, and uses it as confidence.
+"""Two reference methods, which read labels that the denoisers do not have.
 
-A positive's weight is its signal's percentile, to a power, scaled to a mean of 1. Percentiles make
-ratings, dwell times and counts work alike. A row without a signal is taken as the median. Given
-`--weights`, it uses those instead.
+`weighted` uses the signal as confidence. A positive's weight is its signal's percentile, raised to
+a power and scaled to a mean of 1. Percentiles make ratings, dwell times and counts work alike. A
+row without a signal is taken as the median. Given `--weights`, it uses those instead.
+
+`clean-only` shows what perfect denoising would bring. Rows that fail `--clean` have no weight in
+the loss. As with every denoiser, they stay in LightGCN's graph and CDAE's input.
 """
 
 from typing import Annotated
@@ -59,3 +62,19 @@ class Weighted(RowWeighted):
             levels = Percentiles.of(train.signal)(train.signal)
         weights = levels**self.config.power
         return weights / weights.mean()
+
+
+class CleanOnly(RowWeighted):
+    """A reference: trains only on the rows that pass --clean."""
+
+    name = "clean-only"
+
+    @classmethod
+    def obstacle(cls, model: Spec[Learned], train: Interactions) -> str | None:
+        if train.clean is None:
+            return "it needs --clean, and a signal in the training rows"
+        return None if train.clean.any() else "no training row passes --clean"
+
+    def row_weights(self, train: Interactions) -> np.ndarray:
+        assert train.clean is not None
+        return train.clean / train.clean.mean()

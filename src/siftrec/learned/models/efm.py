@@ -23,9 +23,8 @@ from torch.nn.functional import mse_loss, pad
 
 from siftrec.common.options import Options, Search
 from siftrec.data.interactions import Interactions
-from siftrec.learned.aspects import AspectModel
+from siftrec.learned.aspects import AspectModel, sampled_cells
 from siftrec.learned.batches import Batch
-from siftrec.learned.kernels.cells import sampled_cells
 from siftrec.learned.kernels.dense import matmul
 from siftrec.learned.model import LearningRate, Loss
 from siftrec.learned.table import Table

@@ -29,9 +29,9 @@ from torch.nn.functional import dropout, pad
 from siftrec.common.options import Search
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.mentions import cells
-from siftrec.learned.kernels.dense import matmul
+from siftrec.learned.kernels.dense import matmul, xavier_layer
 from siftrec.learned.model import Learned, LearningRate, Loss
-from siftrec.learned.models.mpcn_layers import Corpus, Pointer, Sides, sums, xavier, xavier_layer
+from siftrec.learned.models.mpcn_layers import Corpus, Pointer, Sides, sums, xavier
 from siftrec.learned.scorer import ScoreFunction
 from siftrec.reviews.words import WORD, numbered_words
 

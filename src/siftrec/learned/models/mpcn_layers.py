@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, embedding_bag, gumbel_softmax, one_hot, pad
 
-from siftrec.learned.kernels.dense import Linear, matmul
+from siftrec.learned.kernels.dense import matmul, xavier_layer
 from siftrec.learned.kernels.sparse import entry_dots, entry_sums
 
 TEMPERATURE = 0.5
@@ -109,13 +109,6 @@ def sums(vectors: Tensor, table: Tensor) -> Tensor:
 
 def xavier(rows: int, columns: int) -> nn.Parameter:
     return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, columns)))
-
-
-def xavier_layer(inputs: int, outputs: int) -> Linear:
-    layer = Linear(inputs, outputs)
-    nn.init.xavier_uniform_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
 
 
 def _picked(corpus: Corpus, slots: Tensor, picks: Tensor) -> tuple[Tensor, Tensor]:

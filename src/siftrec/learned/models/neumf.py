@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from siftrec.common.options import Search
 from siftrec.data.interactions import Interactions
-from siftrec.learned.kernels.dense import Linear, matmul
+from siftrec.learned.kernels.dense import matmul, xavier_layer
 from siftrec.learned.model import Learned
 from siftrec.learned.scorer import ScoreFunction
 from siftrec.learned.table import Table, products
@@ -38,8 +38,8 @@ class NeuMF(Learned):
         self.users, self.items = Table(train.n_users, dim, 0.01), Table(train.n_items, dim, 0.01)
         self.deep_users = Table(train.n_users, wide, 0.01)
         self.deep_items = Table(train.n_items, wide, 0.01)
-        self.first = _layer(2 * wide)
-        later = (_layer(wide >> depth) for depth in range(config.layers - 1))
+        self.first = xavier_layer(2 * wide, wide)
+        later = (xavier_layer(wide >> n, wide >> (n + 1)) for n in range(config.layers - 1))
         self.rest = nn.Sequential(*(m for layer in later for m in (layer, nn.ReLU(inplace=True))))
         bound = (3 / (2 * dim)) ** 0.5
         self.weights = nn.Parameter(torch.empty(dim).uniform_(-bound, bound))
@@ -70,10 +70,3 @@ class NeuMF(Learned):
     @classmethod
     def width(cls, config: Config) -> int:
         return config.dim + (config.dim << config.layers - 1)
-
-
-def _layer(inputs: int) -> Linear:
-    layer = Linear(inputs, inputs // 2)
-    nn.init.xavier_uniform_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer

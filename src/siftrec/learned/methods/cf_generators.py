@@ -1,21 +1,27 @@
-"""CF2's hard and soft generators, which seek the smallest change that reverses a triple.
+"""CF2's generators, which change a user's attention in order to reverse a triple.
 
-A well-regularised scorer leaves almost nothing to flip under the paper's settings. So α is in units
-of the scorer's own sensitivity: the mean squared norm of a margin's slope.
+The hard and soft generators seek the smallest such change. A well-regularised scorer leaves almost
+nothing to flip under the paper's settings, so α is in units of the scorer's own sensitivity: the
+mean squared norm of a margin's gradient.
+
+The random baseline draws a change from U(−1, 1) on the mask, and keeps it if |δ| ≥ |κ|. As in the
+paper, the scorer then says which item wins. The released code reverses every triple.
 """
 
 from typing import Annotated, Literal
 
+import numpy as np
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from siftrec.common.options import Search
 from siftrec.learned.batches import Batch
-from siftrec.learned.methods.counterfactual import Changer, Counterfactual, Mask, most_attended
+from siftrec.learned.methods.counterfactual import Changer, Counterfactual, most_attended
 
 PROBES = 1024
 """The triples on which the scorer's sensitivity is measured."""
+Mask = Annotated[PositiveInt, Field(description="K: how many of a user's aspects may change.")]
 
 
 class Searched(Counterfactual):
@@ -66,3 +72,29 @@ class CFSoft(Searched):
     @property
     def l1(self) -> float:
         return self.config.l1 * self.config.constrained
+
+
+class CFRand(Counterfactual):
+    """CF2's baseline: changes attention at random, and lets the scorer say which item wins."""
+
+    name = "cf-rand"
+
+    class Config(Counterfactual.Config):
+        mask: Mask = 60
+
+    def movable(self, attention: Tensor) -> Tensor:
+        return most_attended(attention, self.config.mask)
+
+    def changer(self, triples: Batch) -> Changer:
+        rng = self.run.random("changes")
+
+        def change(part: Batch) -> tuple[Tensor, Tensor]:
+            problem = self.problem(part)
+            noise = torch.from_numpy(2 * rng.random(problem.low.shape, np.float32) - 1)
+            changes = noise.to(problem.low.device).clamp(problem.low, problem.high)
+            return changes, problem.margin(torch.arange(part.size, device=changes.device), changes)
+
+        return change
+
+    def accepts(self, margins: Tensor) -> Tensor:
+        return margins.abs() >= -self.config.kappa
