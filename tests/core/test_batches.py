@@ -34,7 +34,9 @@ def test_a_user_with_every_item_has_no_triple():
 
 
 def test_whole_users_come_as_sets_labelled_by_their_rows():
-    samples = Batch.joined(list(user_batches(TRAIN, np.random.default_rng(0), 2, per_positive=3)))
+    samples = Batch.concatenate(
+        list(user_batches(TRAIN, np.random.default_rng(0), 2, per_positive=3))
+    )
     pairs = list(zip(samples.users.tolist(), samples.items.tolist(), strict=True))
     assert len(set(pairs)) == len(pairs) > len(TRAIN)
     assert samples.labels.tolist() == [TRAIN.matrix[pair] for pair in pairs]

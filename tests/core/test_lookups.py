@@ -59,7 +59,7 @@ def test_compiled_lookups_train_as_plain_pytorch_does(scores, weight_decay, dim)
         row_adam.step()
         dense.step()
         dense.zero_grad()
-    row_adam.settle()
+    row_adam.flush()
     torch.testing.assert_close(ours.state_dict(), plain.state_dict(), atol=1e-3, rtol=1e-3)
 
 

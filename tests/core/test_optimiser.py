@@ -33,7 +33,7 @@ def trajectories(reference, steps=400, weight_decay=0.0, whole_table=False):
         theirs(rows, whole_table).backward()
         dense.step()
         dense.zero_grad()
-    row_adam.settle()
+    row_adam.flush()
     error = (ours.table.weight - theirs.table.weight).norm() / (theirs.table.weight - start).norm()
     return float(error.detach())
 
@@ -66,7 +66,7 @@ def test_a_parameter_without_a_gradient_does_not_coast():
     optimiser.step()
     before = network.table.weight.detach().clone()
     optimiser.step()
-    optimiser.settle()
+    optimiser.flush()
     assert torch.equal(network.table.weight, before)
 
 

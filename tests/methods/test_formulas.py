@@ -158,7 +158,7 @@ def test_decas_idle_click_model_does_not_move():
     weights = []
     for method.run.step in range(2):
         method.step(labelled(4, 4))
-        method.optimisers[1].settle()
+        method.optimisers[1].flush()
         weights.append(
             [m.items().clone() for m in (method.click_if_disliked, method.click_if_liked)]
         )
@@ -192,7 +192,9 @@ def test_pld_picks_by_softmax_once_warmed_up(step, expected):
 def test_pld_draws_users_evenly_and_repeats_a_row_only_when_it_must():
     rows = rows_of([[0], range(9)], 10)
     method = method_on(rows, Fixed(rows, [0] * 10, negatives=500, loss="pairwise"), "pld")
-    assert Batch.joined(list(method.batches())).users.float().mean() == pytest.approx(0.5, abs=0.03)
+    assert Batch.concatenate(list(method.batches())).users.float().mean() == pytest.approx(
+        0.5, abs=0.03
+    )
     drawn = _candidate_rows(
         np.arange(100) % 2, rows.offsets, np.random.default_rng(0).random((100, 5))
     )

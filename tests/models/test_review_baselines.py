@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.mentions import cells
-from siftrec.learned.aspects import sampled_cells
+from siftrec.learned.aspects import sample_cells
 from siftrec.learned.batches import Batch
 from siftrec.learned.losses import sample_losses
 from siftrec.models.registry import MODELS
@@ -56,7 +56,7 @@ def efm_scores(users, items, aspects, count, share):
 def test_cells_are_drawn_evenly_and_past_empty_rows():
     torch.manual_seed(0)
     matrix = np.array([[0, 0], [1, 2], [0, 0], [0, 3]], np.float32)
-    rows, columns, values = sampled_cells(csr_array(matrix), 3000, torch.device("cpu"))
+    rows, columns, values = sample_cells(csr_array(matrix), 3000, torch.device("cpu"))
     assert matrix[rows, columns].tolist() == values.tolist()
     assert values.long().bincount().tolist() == pytest.approx([0, 1000, 1000, 1000], rel=0.1)
 

@@ -27,7 +27,7 @@ from helpers import ranker_of, rows_of
 SIMULATED = {"users": 150, "items": 60, "interactions": 2000, "reviews": True}
 ONCE = 1 + 4 * np.tanh(0.5)
 PRAISED, BLAMED = 1 + 4 / (1 + np.exp(-1)), 1 + 4 / (1 + np.exp(1))
-GAP, PAST = PRAISED - BLAMED, 1 + search.PAST
+GAP, PAST = PRAISED - BLAMED, 1 + search.MIN_MARGIN
 
 
 class Linear(Attends):
@@ -295,10 +295,10 @@ def test_every_explanation_holds_when_scored_again_and_after_saving(
 def test_planted_aspects_are_named_more_often_than_chance(reviewed):
     model = reviewed()
     lists = model.items.numbers(model.recommend(k=6)["item"]).reshape(-1, 6)
-    contests = search.ByQuality.of(
+    reversals = search.QualitySearch.of(
         model._saved.ranker.scorer.model, range(len(lists)), lists[:, 0], lists[:, 5]
     )
-    named, could_be = (contests.simplest().changes != 0).numpy(), contests.movable().numpy()
+    named, could_be = (reversals.find_simplest().changes != 0).numpy(), reversals.movable().numpy()
     attention, _ = planted_aspects(SimulationOptions(**SIMULATED))
     users = [int(user[1:]) for user in model.users.ids]
     cared = (

@@ -7,7 +7,7 @@ import torch
 
 from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.validation import Validation
-from siftrec.learned.training.evidence import Evidence, validation_samples
+from siftrec.learned.training.evidence import Evidence, draw_validation_samples
 from siftrec.learned.training.rules import RULES
 from siftrec.scoring.ranking import Ranker
 from siftrec.scoring.scorers import Popular
@@ -49,7 +49,9 @@ def test_the_ranking_rules(rule, expected):
 
 def test_validation_negatives_are_fixed_and_avoid_train_and_validation():
     parts = planted().under("strict")
-    first, second = (validation_samples(Validation.of(parts), pairwise=False) for _ in range(2))
+    first, second = (
+        draw_validation_samples(Validation.of(parts), pairwise=False) for _ in range(2)
+    )
     assert torch.equal(first.items, second.items)
     known = parts.train.union(parts.valid).matrix.toarray()[
         first.users.numpy(), first.items.numpy()

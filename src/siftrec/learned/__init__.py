@@ -1,1 +1,1 @@
-"""All that needs PyTorch, which is the extra `neural`. The contracts are at the top level."""
+"""Everything that needs PyTorch (the extra `neural`). The base classes are at the top level."""

@@ -23,7 +23,7 @@ AspectCount = Annotated[
 
 
 class Entries(NamedTuple):
-    """Some rows of A or B, sparse, on the scale of 0 to 5."""
+    """Some rows of A or B in sparse form, on the scale of 0 to 5."""
 
     rows: Tensor
     columns: Tensor
@@ -32,7 +32,7 @@ class Entries(NamedTuple):
 
     @classmethod
     def of(cls, dense: Tensor, present: Tensor | None = None) -> "Entries":
-        """The cells that are not 0, or those that are `present`."""
+        """Take the cells that are `present` or, by default, those that are not 0."""
         rows, columns = (dense if present is None else present).nonzero().T.contiguous()
         values = dense.reshape(-1).gather(0, rows * dense.shape[1] + columns)
         return cls(rows, columns, values, (len(dense), dense.shape[1]))
@@ -75,17 +75,17 @@ class AspectModel(Learned):
 
     @classmethod
     def memory(cls, config: Any, train: Interactions) -> float:
-        imputed_cells = config.impute * config.aspects * (train.n_users + train.n_items)
+        imputed_cells = config.aspects * (train.n_users + train.n_items) if config.impute else 0
         return super().memory(config, train) + 24 * imputed_cells
 
     def own_rows(self, users: Tensor, items: Tensor) -> Tensor:
-        """Each pair's training row, or −1."""
+        """Find each pair's training row, or −1 if it has none."""
         wanted = (users.long() << 32 | items).numpy(force=True)
         rows = np.searchsorted(self._pairs, wanted).clip(max=len(self._pairs) - 1)
         return torch.from_numpy(np.where(self._pairs[rows] == wanted, rows, -1)).to(users.device)
 
     def one_row_each(self, users: Tensor, items: Tensor, own: Tensor) -> Tensor:
-        """`own`, and while training some other row of the user's for a pair that has none.
+        """Return `own`. While training, a pair without a row gets another row of its user.
 
         Otherwise a missing review would give the positives away.
         """
@@ -98,11 +98,11 @@ class AspectModel(Learned):
         return own.where((own >= 0) | (counts == 0), starts + items % counts.clamp(min=1))
 
     def attention(self, users: Tensor, without: Tensor | None = None, drop: float = 0) -> Entries:
-        """Rows of A, each without the review in its row of `without`, unless that is −1."""
+        """Return rows of A, each leaving out the review that `without` names, unless that is −1."""
         return self._entries(self.aspects.attention, users, without, drop)
 
     def quality(self, items: Tensor, without: Tensor | None = None, drop: float = 0) -> Entries:
-        """Rows of B, likewise. `drop` is the chance that a cell is left out."""
+        """Return rows of B in the same way. `drop` is the probability of dropping a cell."""
         return self._entries(self.aspects.quality, items, without, drop)
 
     def _entries(
@@ -128,19 +128,19 @@ class Attends(AspectModel):
 
     @classmethod
     def prepared(cls, train: Interactions) -> Interactions:
-        """With the text too, which explanations quote."""
+        """Keep the text too, because explanations quote it."""
         return with_mentions(train)
 
     def score_with(
         self, users: Tensor, attention: Entries, items: Tensor, quality: Entries
     ) -> Tensor:
-        """Scores of m × n items for n users, who each have a column. `items` is given flat."""
+        """Score m items for each of n users. `items` is flat, and the result is m × n."""
         raise NotImplementedError
 
 
-def sampled_cells(matrix: csr_array, count: int, device: torch.device) -> tuple[Tensor, ...]:
-    """The rows, columns and values of stored cells, drawn uniformly with replacement."""
-    places = np.sort(torch.randint(matrix.nnz, (count,)).numpy())  # Sorted, they are found faster.
+def sample_cells(matrix: csr_array, count: int, device: torch.device) -> tuple[Tensor, ...]:
+    """Draw stored cells uniformly with replacement, and return their rows, columns and values."""
+    places = np.sort(torch.randint(matrix.nnz, (count,)).numpy())  # Sorting speeds up the search.
     rows = np.searchsorted(matrix.indptr, places, side="right") - 1
     arrays = rows, matrix.indices[places].astype(np.int64), matrix.data[places]
     return tuple(torch.from_numpy(array).to(device) for array in arrays)

@@ -1,4 +1,4 @@
-"""An epoch's samples: drawn in one call, shuffled once, then sliced."""
+"""An epoch's samples, which are drawn in one call, shuffled once and then sliced."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Batch(NamedTuple):
     users: Tensor
     items: Tensor
     rows: Tensor
-    """A positive's row in its interactions, by which a method keeps state. −1 for a negative."""
+    """Each positive's row in its interactions, or −1 for a negative. Methods index state by it."""
     labels: Tensor
     negatives: Tensor | None = None
 
@@ -32,7 +32,7 @@ class Batch(NamedTuple):
         return cls(*map(torch.from_numpy, arrays))
 
     @classmethod
-    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+    def concatenate(cls, batches: Sequence["Batch"]) -> "Batch":
         return cls(*(torch.cat(c) for c in zip(*batches, strict=True) if c[0] is not None))
 
     @property
@@ -40,12 +40,12 @@ class Batch(NamedTuple):
         return self.users.shape[0]
 
     def reads(self, users: Table, items: Table) -> list[tuple[Table, Tensor]]:
-        """Each table with the rows that the samples take from it."""
+        """Pair each table with the rows that the samples take from it."""
         reads = (users, self.users), (items, self.items), (items, self.negatives)
         return [(table, rows) for table, rows in reads if rows is not None]
 
     def mean_square(self, users: Table, items: Table, scale: float = 1) -> Tensor:
-        """`scale` times the mean, over samples, of their users' and items' squared norms."""
+        """Compute `scale` times the mean, over samples, of their embeddings' squared norms."""
         return squares(self.reads(users, items), scale / self.size)
 
     def take(self, places: Tensor) -> "Batch":
@@ -59,7 +59,7 @@ class Batch(NamedTuple):
         return Batch(*(column.to(device) for column in self if column is not None))
 
     def split(self, size: int) -> Iterator["Batch"]:
-        """Batches of `size`, the last one shorter."""
+        """Yield batches of `size`. The last one may be shorter."""
         if self.size:
             pieces = [column.split(size) for column in self if column is not None]
             yield from (Batch(*columns) for columns in zip(*pieces, strict=True))
@@ -72,7 +72,7 @@ def with_negatives(
     pairwise: bool,
     per_positive: int = 1,
 ) -> Batch:
-    """Every positive, and negatives from outside `seen`, in order of user."""
+    """Draw negatives from outside `seen` for every positive. The samples are sorted by user."""
     users = positives.users.repeat(per_positive) if per_positive > 1 else positives.users
     negatives = unseen_items(users, seen, rng)
     if pairwise:
@@ -81,16 +81,16 @@ def with_negatives(
         return Batch.of(users, positives.items[rows], rows, negatives)
     # A line of these tables is one positive, followed by its negatives.
     items = np.column_stack([positives.items, negatives.reshape(-1, per_positive)])
-    rows = np.full(items.shape, -1)
-    rows[:, 0] = np.arange(len(items))
+    row_numbers = np.full_like(items, -1)
+    row_numbers[:, 0] = np.arange(len(items))
     users, exists = positives.users.repeat(1 + per_positive), items.ravel() >= 0
-    return Batch.of(users[exists], items.ravel()[exists], rows.ravel()[exists])
+    return Batch.of(users[exists], items.ravel()[exists], row_numbers.ravel()[exists])
 
 
 def user_batches(
     train: Interactions, rng: np.random.Generator, size: int, per_positive: int = 1
 ) -> Iterator[Batch]:
-    """Batches of `size` whole users, as an autoencoder needs.
+    """Yield batches of `size` whole users, as an autoencoder needs.
 
     A user's samples are the set of their items and of `per_positive` times as many uniform draws.
     """
@@ -98,14 +98,14 @@ def user_batches(
     for users in np.split(order, range(size, train.n_users, size)):
         if n_rows := train.user_counts[users].sum():
             draws = rng.integers(train.n_items, size=n_rows * per_positive)
-            samples = _with_draws(
+            samples = _merge_draws(
                 users, train.offsets, train.items, draws, per_positive, train.n_items
             )
             yield Batch.of(*samples)
 
 
 @compiled
-def _with_draws(
+def _merge_draws(
     users: Indices,
     offsets: Indices,
     items: Indices,

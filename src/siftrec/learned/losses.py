@@ -15,14 +15,14 @@ def cross_entropy(scores: Tensor, labels: Tensor) -> Tensor:
 
 
 def logits(model: Learned, batch: Batch) -> Tensor:
-    """Each pair's score; for a triple, the positive's score less the negative's."""
+    """Return each pair's score or, for a triple, the positive's score minus the negative's."""
     if batch.negatives is None:
         return model(batch.users, batch.items)
     return model.margins(batch.users, batch.items, batch.negatives)
 
 
 def sample_losses(model: Learned, batch: Batch) -> Tensor:
-    """Each sample's cross-entropy. On a triple, whose label is 1, that is its BPR loss.
+    """Return each sample's cross-entropy. For a triple, whose label is 1, that is the BPR loss.
 
     Args:
         model: The model that scores the samples, such as a method's `self.run.model`.
@@ -40,17 +40,17 @@ def sample_losses(model: Learned, batch: Batch) -> Tensor:
 
 
 @torch.no_grad()
-def measured_logits(model: Learned, samples: Batch) -> Tensor:
-    """`logits` for any number of samples, without gradients."""
+def detached_logits(model: Learned, samples: Batch) -> Tensor:
+    """Compute `logits` for any number of samples, without gradients."""
     return torch.cat([logits(model, part) for part in samples.split(SAMPLES_AT_ONCE)])
 
 
-def measured_losses(model: Learned, samples: Batch) -> Tensor:
-    return cross_entropy(measured_logits(model, samples), samples.labels)
+def detached_losses(model: Learned, samples: Batch) -> Tensor:
+    return cross_entropy(detached_logits(model, samples), samples.labels)
 
 
-def without_worst(losses: Tensor, count: int, among: Tensor | None = None) -> Tensor:
-    """The mean loss, less the `count` largest of those where `among` is 1."""
+def trimmed_mean(losses: Tensor, count: int, among: Tensor | None = None) -> Tensor:
+    """Average the losses, leaving out the `count` largest of those where `among` is 1."""
     if count == 0:
         return losses.mean()
     suspects = losses.detach() if among is None else (losses.detach() + 1) * among

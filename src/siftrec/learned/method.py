@@ -10,22 +10,22 @@ from siftrec.common.component import Component, Spec
 from siftrec.data.interactions import Interactions
 from siftrec.learned.batches import Batch, user_batches, with_negatives
 from siftrec.learned.kernels.optimiser import Optimiser, adam
-from siftrec.learned.losses import measured_losses, sample_losses
-from siftrec.learned.model import Learned, Loss
+from siftrec.learned.losses import detached_losses, sample_losses
+from siftrec.learned.model import Learned, LossKind
 from siftrec.learned.run import Phase, Run
 
 
 class Method(Component, nn.Module):
-    """Plain training, of which a subclass overrides a part.
+    """Plain training. A subclass overrides the part that it changes.
 
-    From the least to the most: `objective` reweights losses, `loss` may also keep state for each
-    row, `batches` changes the samples, `step` the update, and `phases` the plan. Auxiliary models
-    are submodules and per-row state is buffers, so that a checkpoint holds both. A run that is
-    resumed calls `begin` again, on the weights that the phase began with, so what `begin` makes
+    `objective` reweights losses, `loss` may also keep state for each row, `batches` changes the
+    samples, `step` changes the update, and `phases` divides training into stages. Keep auxiliary
+    models in submodules and per-row state in buffers, so that a checkpoint holds both. A resumed
+    run calls `begin` again, on the weights that the phase began with, so whatever `begin` makes
     may be a plain attribute.
     """
 
-    needs_loss: ClassVar[Loss | None] = None
+    needs_loss: ClassVar[LossKind | None] = None
     """The model is given this loss, unless the user has set another."""
     needs_rows: ClassVar[bool] = False
     reads_labels: ClassVar[bool] = False
@@ -33,20 +33,20 @@ class Method(Component, nn.Module):
     continues_erm: ClassVar[bool] = False
     """Whether its first phase is ERM's whole run, which a study then trains and tunes only once.
 
-    Of that phase, the method may then see nothing but the call to `begin`.
+    The method must not rely on being called during that phase, except for `begin`.
     """
     relative_cost: ClassVar[float] = 1
-    """A run's time, in plain runs. A study starts its longest runs first."""
+    """The time of a run, relative to plain training. A study starts its longest runs first."""
 
     def __init__(self, config: Any, run: Run) -> None:
         super().__init__()
         self.config, self.run = config, run
         self.optimisers: list[Optimiser] = []
-        self.side_optimisers: list[Optimiser] = []  # Those that `descend` does not step.
+        self.auxiliary_optimisers: list[Optimiser] = []  # `descend` does not step these.
 
     @classmethod
     def obstacle(cls, model: Spec[Learned], train: Interactions) -> str | None:
-        """Why the method cannot train this model on these rows, if it cannot."""
+        """Say why the method cannot train this model on these rows, if it cannot."""
         if cls.needs_rows and model.cls.unit != "rows":
             return "it works on single rows, and this model takes whole users"
         if cls.needs_loss and model.config.loss != cls.needs_loss:
@@ -55,7 +55,7 @@ class Method(Component, nn.Module):
 
     @classmethod
     def control(cls, config: Any) -> "Spec[Method] | None":
-        """The method without its idea. A study runs it on the same model, with the same options."""
+        """Return the ablated method, which a study runs on the same model and options."""
         return Spec.of(ERM)
 
     def phases(self) -> list[Phase]:
@@ -67,7 +67,7 @@ class Method(Component, nn.Module):
         self.optimisers = [adam(model, model.config.learning_rate, model.config.weight_decay)]
 
     def batches(self) -> Iterable[Batch]:
-        """One epoch."""
+        """Return the batches of one epoch."""
         model, train, rng = self.run.model, self.run.train, self.run.random("batches")
         config, device = model.config, model.device
         if model.unit == "users":
@@ -77,7 +77,7 @@ class Method(Component, nn.Module):
         return samples.shuffled(rng).to(device).split(config.batch_size)
 
     def objective(self, losses: Tensor, labels: Tensor) -> Tensor:
-        """One number from the samples' losses. The rule `own` applies it to validation samples."""
+        """Reduce the samples' losses to one number. The rule `own` uses it for validation."""
         return losses.mean()
 
     def loss(self, batch: Batch) -> Tensor:
@@ -99,18 +99,18 @@ class Method(Component, nn.Module):
         return None
 
     def findings(self) -> dict[str, Any]:
-        """What the method has to report on the run, as JSON values."""
+        """Return what the method has to report about the run, as JSON values."""
         return {}
 
     def suspicion(self) -> Tensor:
-        """For each training row, a number that is higher the likelier it is noise: its loss."""
+        """Score each training row by how likely it is to be noise. By default, use its loss."""
         model, train = self.run.model, self.run.train
         pairwise, draws = model.config.loss == "pairwise", 5
         rng = self.run.random("suspicion")
         samples = with_negatives(train, train, rng, pairwise, draws if pairwise else 1)
         samples = samples.take(samples.labels.nonzero()[:, 0]).to(model.device)
         totals = torch.zeros(len(train), device=model.device)
-        totals.index_add_(0, samples.rows, measured_losses(model, samples))
+        totals.index_add_(0, samples.rows, detached_losses(model, samples))
         return totals / draws if pairwise else totals
 
 

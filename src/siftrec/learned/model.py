@@ -17,28 +17,28 @@ from siftrec.learned.scorer import Embeds, FoldsIn, Network, ScoreFunction
 from siftrec.models.estimator import Estimator, Fitted, Job
 from siftrec.scoring.scorers import Embeddings, Scorer
 
-Loss = Literal["pointwise", "pairwise"]
+LossKind = Literal["pointwise", "pairwise"]
 LearningRate = Annotated[PositiveFloat, Search(1e-4, 2e-2, log=True)]
 Dim = Annotated[PositiveInt, Search(16, 128, log=True)]
 
 
 class Model(Estimator, nn.Module):
-    """Built from its config and the training rows. What it learns must be in `state_dict()`."""
+    """A model is built from its config and training rows. All it learns is in `state_dict()`."""
 
     def __init__(self, config: Any, train: Interactions) -> None:
         super().__init__()
         self.config, self.history = config, train
 
     def ranker(self) -> ScoreFunction:
-        """A scorer of all items. It is made anew after any change of weights, so it may cache."""
+        """Return a function that scores all items. It is rebuilt when the weights change."""
         raise NotImplementedError
 
     def scorer(self) -> Scorer:
-        """The model as it is tested and served. One that is arrays alone needs no PyTorch."""
+        """Return the scorer that is tested and served. If it is only arrays, it needs no torch."""
         return Network(self)
 
     def saved_rows(self) -> Interactions:
-        """The rows from which a saved network is built again."""
+        """Return the rows from which a saved network is rebuilt."""
         return self.history
 
     @classmethod
@@ -63,7 +63,7 @@ class Learned(Model):
         """Adam's step size."""
         weight_decay: NonNegativeFloat = 0
         """Adam's L2 penalty on every parameter."""
-        loss: Loss = "pointwise"
+        loss: LossKind = "pointwise"
         """Cross-entropy on labelled pairs, or BPR on triples."""
         negatives: PositiveInt = 1
         """Negatives drawn for each positive."""
@@ -82,13 +82,13 @@ class Learned(Model):
 
     has_epochs = True
     unit: ClassVar[Literal["rows", "users"]] = "rows"
-    """What a batch is made of."""
-    patient_steps: ClassVar[int] = 1500
-    """The default patience lasts this many steps, where epochs are short."""
+    """Whether a batch is made of single rows or of whole users."""
+    patience_steps: ClassVar[int] = 1500
+    """If epochs are short, the default patience is extended to cover this many steps."""
     epoch_cost: ClassVar[float] = 1
-    """An epoch's time, in GMF epochs. A study starts its longest runs first."""
+    """The time of an epoch, relative to GMF's. A study starts its longest runs first."""
     scores_per_row: ClassVar[int] = 200
-    """How many scores take half as long to rank as one row takes to train on."""
+    """Ranking this many scores takes half as long as training on one row."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -96,23 +96,23 @@ class Learned(Model):
             raise TypeError(f"{cls.__name__}.Config must be a subclass of Learned.Config.")
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
-        """The logit of each pair."""
+        """Return the logit of each pair."""
         raise NotImplementedError
 
     def margins(self, users: Tensor, items: Tensor, negatives: Tensor) -> Tensor:
-        """Each item's logit less its negative's. A model may share work between the two."""
+        """Return each item's logit minus its negative's. A model may share work between them."""
         scores = self(users.repeat(2), torch.cat([items, negatives]))
         return scores[: len(users)] - scores[len(users) :]
 
     def penalty(self, batch: Batch) -> Tensor | None:
-        """A term of the model's own, added to whatever loss the method computes."""
+        """Return the model's regularisation term, which is added to the method's loss."""
         return None
 
     def begin_epoch(self) -> None:
-        """Drop whatever is cached for an epoch, since a resumed run would lack it."""
+        """Clear any cache that lasts one epoch, so that a resumed run gives the same result."""
 
     def ranker(self) -> ScoreFunction:
-        """By default, `forward` on every pair. Most models can do much better."""
+        """Rank by the embeddings if there are any, or else by `forward` on every pair."""
         if isinstance(self, Embeds):
             user_vectors, item_vectors = self.embeddings()
             by_column = item_vectors.T.contiguous()
@@ -123,7 +123,7 @@ class Learned(Model):
             pairs = torch.cartesian_prod(users, all_items[items]).T.contiguous()
             return self(*pairs).view(len(users), -1)
 
-        return self.tiled(score)
+        return self.rank_in_tiles(score)
 
     def scorer(self) -> Scorer:
         is_plain = type(self).ranker is Learned.ranker and not isinstance(self, FoldsIn)
@@ -131,8 +131,8 @@ class Learned(Model):
             return Embeddings(*as_arrays(*self.embeddings()))
         return Network(self)
 
-    def tiled(self, score: Callable[[Tensor, slice], Tensor]) -> ScoreFunction:
-        """A ranker that calls `score` on few enough pairs for a network to stay in the cache."""
+    def rank_in_tiles(self, score: Callable[[Tensor, slice], Tensor]) -> ScoreFunction:
+        """Make a ranker that calls `score` on tiles of pairs small enough for the CPU cache."""
         n_items, pairs = self.history.n_items, 2**11 if self.device.type == "cpu" else 2**20
         spans = [slice(start, start + pairs) for start in range(0, n_items, pairs)]
         size = max(pairs // n_items, 1)
@@ -160,7 +160,8 @@ class Learned(Model):
 
     @classmethod
     def memory(cls, config: Any, train: Interactions) -> float:
-        # Weights, two moments, a gradient and a checkpoint or two; and an epoch's samples, twice.
+        # This counts the weights, Adam's two moments, a gradient and two checkpoints, and then two
+        # copies of an epoch's samples.
         return 6 * 4 * cls.width(config) * (train.n_users + train.n_items) + (
             64 * (1 + config.negatives) * len(train)
         )
@@ -171,7 +172,7 @@ class Learned(Model):
 
     @classmethod
     def width(cls, config: Any) -> int:
-        """How many numbers are kept for a user or item."""
+        """Return the number of parameters for each user or item."""
         return getattr(config, "dim", 0)
 
 

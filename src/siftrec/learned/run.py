@@ -13,9 +13,9 @@ from siftrec.learned.model import Learned
 class Phase:
     name: str = "train"
     selectable: bool = True
-    """If not, it is never evaluated, and lasts the planned epochs unless its method ends it."""
+    """If false, it is never evaluated, and lasts the planned epochs unless its method ends it."""
     epochs: int | None = None
-    """Its exact length, unless the user has set the epochs."""
+    """The phase's exact length, unless the user has set the epochs."""
 
 
 @dataclass
@@ -38,5 +38,5 @@ class Run:
         return round(self.model.config.warmup * self.planned_epochs * self.model.steps_per_epoch)
 
     def random(self, purpose: str) -> np.random.Generator:
-        """A generator that depends only on the seed, the phase, the epoch and the purpose."""
+        """Make a generator that depends only on the seed, the phase, the epoch and the purpose."""
         return stream(self.seed, self.phase.name, self.epoch, purpose)

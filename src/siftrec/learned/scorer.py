@@ -1,4 +1,4 @@
-"""A PyTorch model as a scorer, for those that cannot be reduced to a few arrays."""
+"""The scorer of a PyTorch model that cannot be reduced to a few arrays."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from siftrec.scoring.query import Query
 from siftrec.scoring.scorers import Scorer, StoredNetwork, Vectors
 
 ScoreFunction = Callable[[Tensor], Tensor]
-"""From user numbers, on the CPU, to their scores for every item. −∞ rules an item out."""
+"""Maps user numbers, on the CPU, to their scores for every item. −∞ rules an item out."""
 
 GPU_BLOCK = 2**26
 
@@ -32,7 +32,7 @@ class Embeds(Protocol):
     def embeddings(
         self, users: Tensor | None = None, items: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """These users' vectors and these items'. By default, everyone's."""
+        """Return the embeddings of these users and items. By default, return all of them."""
 
 
 @runtime_checkable
@@ -40,12 +40,12 @@ class FoldsIn(Protocol):
     """A model that can score someone whom it was not trained on."""
 
     def score_histories(self, histories: csr_array) -> Tensor:
-        """All items' scores, for each row of a visitors × items matrix of ones."""
+        """Score all items for each row of a binary matrix of visitors × items."""
 
 
 @dataclass(frozen=True, eq=False)
 class Network(Scorer):
-    """PyTorch runs on one thread only, since its pool of threads hangs in a forked process."""
+    """Scores with PyTorch on one thread, since its thread pool hangs in a forked process."""
 
     model: Any
 
@@ -109,7 +109,7 @@ class Network(Scorer):
         return Vectors(*(side.numpy(force=True) for side in self.model.embeddings()))
 
     def __reduce__(self) -> tuple[type, tuple[Any]]:
-        """The cached function cannot be pickled, and is made again."""
+        """The cached function cannot be pickled, so leave it to be rebuilt."""
         return Network, (self.model,)
 
     @cached_property

@@ -1,6 +1,6 @@
 """The embedding table, and the sums over its rows that models share.
 
-Each is plain PyTorch, unless a CPU optimiser has taken the table over: then it is one of `Lookups`.
+These use plain PyTorch, unless a CPU optimiser manages the table. Then they go through `Lookups`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -36,9 +36,9 @@ class Table(nn.Module):
         return nn.functional.embedding(rows, self.weight)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy is a plain table: an optimiser's arrays would not be the copy's weights."""
+        """Leave the optimiser out of a copy, since it would update the original's weights."""
         if self.lookups:
-            self.adam.settle()
+            self.adam.flush()
         return super().__getstate__() | {"lookups": None, "adam": None}
 
 
@@ -50,7 +50,7 @@ def products(
     negatives: Tensor | None = None,
     weights: nn.Parameter | None = None,
 ) -> Tensor:
-    """weights · (user ⊙ (item − negative)) for each sample."""
+    """Compute weights · (user ⊙ (item − negative)) for each sample."""
     if left.lookups and users.shape == items.shape:
         return left.lookups.products(left.adam, right.adam, users, items, negatives, weights)
     terms = left(users) * (right(items) if negatives is None else right(items) - right(negatives))
@@ -58,7 +58,7 @@ def products(
 
 
 def squares(reads: Sequence[tuple[Table, Tensor]], scale: float) -> Tensor:
-    """`scale` times the sum of the squared norms of these rows of these tables."""
+    """Compute `scale` times the sum of the squared norms of these rows of these tables."""
     if lookups := reads[0][0].lookups:
         return lookups.squares([(table.adam, rows) for table, rows in reads], scale)
     return scale * torch.cat([table(rows) for table, rows in reads]).square().sum()
@@ -69,14 +69,14 @@ def tables_in(module: nn.Module) -> list[Table]:
 
 
 def release_tables(module: nn.Module) -> None:
-    """After training, so that a model neither holds its optimiser nor records what is read."""
+    """Detach the optimiser after training, so that the tables no longer record lookups."""
     for table in tables_in(module):
         vars(table).update(table.__getstate__())
 
 
 @contextmanager
 def dense_gradients(module: nn.Module) -> Iterator[None]:
-    """Within this, gradients reach whole tables, as second derivatives need. Settle them first."""
+    """Let autograd reach whole tables, as second derivatives need. Flush the optimiser first."""
     taken = {table: table.lookups for table in tables_in(module)}
     for table in taken:
         table.lookups = None

@@ -1,4 +1,4 @@
-"""From a question in a user's ids to its explanation."""
+"""Answering a request for an explanation, which names the user and items by their ids."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,14 +11,14 @@ from siftrec.data.given import given_ids
 from siftrec.data.wording import quoted
 from siftrec.learned.aspects import Attends
 from siftrec.learned.explain.evidence import ReviewEvidence
-from siftrec.learned.explain.explanation import Explanation, Ranked, Reason, shortfall
+from siftrec.learned.explain.explanation import Explanation, Ranked, Reason, describe_shortfall
 from siftrec.learned.explain.options import ExplainOptions
 from siftrec.learned.explain.search import (
     CELLS_AT_ONCE,
-    MOST,
-    ByAttention,
-    ByQuality,
-    Contests,
+    MAX_ASPECTS,
+    AttentionSearch,
+    QualitySearch,
+    ReversalSearch,
 )
 from siftrec.learned.training.isolation import on_one_thread
 from siftrec.scoring.abilities import unable
@@ -30,12 +30,11 @@ Change = tuple[int, float, float]
 
 
 def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: Any) -> Explanation:
-    """Why `item` is in the user's top `k`, or else why it is not; or why it beats `versus`."""
-    model, k = explainable(saved), ExplainOptions.parse(options).k
-    who = _number(saved.users, user, "user")
-    asked = [
-        _unseen(saved, who, wanted) for wanted in ([item] if versus is None else [item, versus])
-    ]
+    """Explain why `item` is or is not in the user's top `k`, or why it ranks above `versus`."""
+    model, k = require_explainable(saved), ExplainOptions.parse(options).k
+    who = _look_up(saved.users, user, "user")
+    items = [item] if versus is None else [item, versus]
+    asked = [_look_up_unseen(saved, who, wanted) for wanted in items]
     if len(set(asked)) < len(asked):
         raise SiftrecError(f"Item {quoted(item)} cannot be compared with itself.")
     lists = replace(saved.ranker, fallback=None).lists(
@@ -43,18 +42,18 @@ def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: A
     )
     order, scores = (column[lists.items >= 0] for column in (lists.items, lists.scores))
     places = [int(np.flatnonzero(order == number)[0]) for number in asked]
-    kind = ByQuality if versus is None and places[0] < k else ByAttention
+    kind = QualitySearch if versus is None and places[0] < k else AttentionSearch
     if versus is None:  # The rival is just outside the list, or else last in it.
-        places.append(k if kind is ByQuality else k - 1)
+        places.append(k if kind is QualitySearch else k - 1)
 
     def ranked(place: int) -> Ranked:
-        return Ranked(_id(saved.items, order[place]), place + 1, float(scores[place]))
+        return Ranked(_plain_id(saved.items, order[place]), place + 1, float(scores[place]))
 
     high, low = sorted(places)
     answer = Explanation(
-        user=_id(saved.users, who),
-        item=_id(saved.items, asked[0]),
-        versus=None if versus is None else _id(saved.items, asked[1]),
+        user=_plain_id(saved.users, who),
+        item=_plain_id(saved.items, asked[0]),
+        versus=None if versus is None else _plain_id(saved.items, asked[1]),
         k=k,
         candidates=len(order),
         leader=ranked(high),
@@ -64,10 +63,10 @@ def explain(saved: Saved, user: Any, item: Any, versus: Any = None, **options: A
     if answer.rival is None:
         return replace(answer, why_none="No other item is left to take its place.")
     with on_one_thread():
-        return _answered(answer, kind.of(model, [who], [order[high]], [order[low]]))
+        return _add_reasons(answer, kind.of(model, [who], [order[high]], [order[low]]))
 
 
-def explainable(saved: Saved) -> Attends:
+def require_explainable(saved: Saved) -> Attends:
     if isinstance(model := getattr(saved.ranker.scorer, "model", None), Attends):
         return model
     raise unable(saved.card.model, "explain")
@@ -82,14 +81,14 @@ def ids_hint(model: Attends) -> str:
     )
 
 
-def _answered(answer: Explanation, contest: Contests) -> Explanation:
-    changes = _each_alone(contest) if isinstance(contest, ByAttention) else []
+def _add_reasons(answer: Explanation, search: ReversalSearch) -> Explanation:
+    changes = _find_single_changes(search) if isinstance(search, AttentionSearch) else []
     together = not changes
-    if not (changes := changes or _few_together(contest)):
-        return replace(answer, why_none=_why_none(contest))
-    model, (user, leader, _, _, rival) = contest.model, contest.triples
+    if not (changes := changes or _find_joint_change(search)):
+        return replace(answer, why_none=_describe_failure(search))
+    model, (user, leader, _, _, rival) = search.model, search.triples
     assert rival is not None
-    rows, levels, names = model.history, contest.levels()[0].tolist(), model.aspects.names
+    rows, levels, names = model.history, search.levels()[0].tolist(), model.aspects.names
     own = rows.take(rows.users == int(user))
     reviews = [rows.take(rows.items == int(item)) for item in (leader, rival)]
     reasons = tuple(
@@ -106,31 +105,31 @@ def _answered(answer: Explanation, contest: Contests) -> Explanation:
     return replace(answer, reasons=reasons, together=together and len(reasons) > 1)
 
 
-def _each_alone(contest: Contests) -> list[Change]:
-    """The aspects that suffice alone with the smallest changes."""
-    every, changes = torch.arange(len(contest.model.aspects.names)), list[Change]()
-    for some in every[contest.movable()[0]].split(max(CELLS_AT_ONCE // len(every), 1)):
-        steps, leads = contest.take(torch.zeros_like(some)).smallest(some[:, None] == every)
+def _find_single_changes(search: ReversalSearch) -> list[Change]:
+    """Find the aspects that reverse the order alone, starting with the smallest change."""
+    every, changes = torch.arange(len(search.model.aspects.names)), list[Change]()
+    for some in every[search.movable()[0]].split(max(CELLS_AT_ONCE // len(every), 1)):
+        steps, leads = search.take(torch.zeros_like(some)).find_smallest(some[:, None] == every)
         changes += zip(some.tolist(), steps.sum(1).tolist(), leads.tolist(), strict=True)
     working = [(aspect, step, lead) for aspect, step, lead in changes if step and lead < 0]
-    return sorted(working, key=lambda change: abs(change[1]))[:MOST]
+    return sorted(working, key=lambda change: abs(change[1]))[:MAX_ASPECTS]
 
 
-def _few_together(contest: Contests) -> list[Change]:
-    (steps,), (lead,) = (part.tolist() for part in contest.simplest())
+def _find_joint_change(search: ReversalSearch) -> list[Change]:
+    (steps,), (lead,) = (part.tolist() for part in search.find_simplest())
     changes = [(aspect, step, lead) for aspect, step in enumerate(steps) if step]
     return sorted(changes, key=lambda change: -abs(change[1]))
 
 
-def _why_none(contest: Contests) -> str:
-    movable = contest.movable()
-    lead = float(contest.rescored(torch.zeros(movable.shape)))
-    closed = 1 - float(contest.smallest(movable).leads) / lead if lead > 0 else 0
-    why = shortfall(int(movable.sum()), closed, contest.changes)
-    return f"{why} {ids_hint(contest.model)}".strip()
+def _describe_failure(search: ReversalSearch) -> str:
+    movable = search.movable()
+    lead = float(search.rescore(torch.zeros(movable.shape)))
+    closed = 1 - float(search.find_smallest(movable).leads) / lead if lead > 0 else 0
+    why = describe_shortfall(int(movable.sum()), closed, search.changes)
+    return f"{why} {ids_hint(search.model)}".strip()
 
 
-def _number(known: IdMap, given: Any, role: str) -> int:
+def _look_up(known: IdMap, given: Any, role: str) -> int:
     if len(ids := given_ids(given, role)) != 1:
         raise SiftrecError(f"Give one {role} to explain, not {len(ids):,}.")
     if (number := int(known.numbers(ids)[0])) == len(known):
@@ -140,13 +139,13 @@ def _number(known: IdMap, given: Any, role: str) -> int:
     return number
 
 
-def _id(known: IdMap, number: int) -> Any:
-    """As a plain `int` or `str`, which JSON takes."""
+def _plain_id(known: IdMap, number: int) -> Any:
+    """Return the id as a plain `int` or `str`, which can be written as JSON."""
     return known.ids[[number]].item()
 
 
-def _unseen(saved: Saved, user: int, item: Any) -> int:
-    number = _number(saved.items, item, "item")
+def _look_up_unseen(saved: Saved, user: int, item: Any) -> int:
+    number = _look_up(saved.items, item, "item")
     if saved.negatives.matrix[user, number] or (
         saved.unwanted is not None and saved.unwanted[number]
     ):

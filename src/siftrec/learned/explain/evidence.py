@@ -14,8 +14,8 @@ from siftrec.data.mentions import Mention
 from siftrec.reviews.tagging import MARKUP, UNREAD
 
 SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s+|(?<=[a-z)][.!?])(?=[A-Z])")
-IDEAL, LONGEST = 60, 200
-"""A quote's characters. A longer sentence is passed over, since a cut could lose its "not"."""
+IDEAL_LENGTH, MAX_LENGTH = 60, 200
+"""In characters. A longer sentence is not quoted, since cutting it could lose a "not"."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class ReviewEvidence:
 
     @classmethod
     def of(cls, reviews: Interactions, aspect: str, takes_side: bool = True) -> Self:
-        """If it `takes_side`, the quote is on the side that the mentions take on balance."""
+        """Count the aspect's mentions. With `takes_side`, the quote has the prevailing sign."""
         assert reviews.mentions is not None
         said = [[m for m in review if m.aspect == aspect] for review in reviews.mentions]
         signs = [np.sign(mention.sentiment) for review in said for mention in review]
@@ -40,7 +40,7 @@ class ReviewEvidence:
             wanted = [m for m in review if m not in others]
             wanted = [m for m in wanted if m.opinion or not (takes_side and needs_word)]
             if wanted and reviews.texts is not None:
-                quotes += _quotes(reviews.texts[row], wanted, others)
+                quotes += _find_quotes(reviews.texts[row], wanted, others)
         return cls(len(signs), signs.count(1), signs.count(-1), min(quotes)[-1] if quotes else None)
 
     @property
@@ -48,25 +48,25 @@ class ReviewEvidence:
         return self.praise - self.blame
 
 
-def _quotes(
+def _find_quotes(
     text: str, wanted: list[Mention], others: list[Mention]
 ) -> Iterator[tuple[bool, int, str]]:
-    """A review's sentences that make these mentions, each after two keys that sort the best first.
+    """Yield the sentences that contain the wanted mentions, after two keys that sort them.
 
-    Mentions do not record their sentence, so one is quoted only if none of the others could be it.
+    Mentions do not record their sentence, so a sentence that could hold one of `others` is skipped.
     """
     plain = UNREAD.sub(" ", MARKUP.sub("\n", html.unescape(text)))
     for part in SENTENCE_END.split(plain):
         sentence = " ".join(printable(part).split())
-        if len(sentence) > LONGEST:
+        if len(sentence) > MAX_LENGTH:
             continue
         for mention in wanted:
             rivals = (other for other in others if other.opinion or not mention.opinion)
-            if _could_be(sentence, mention) and not any(_could_be(sentence, r) for r in rivals):
-                yield not mention.opinion, abs(len(sentence) - IDEAL), sentence
+            if _may_hold(sentence, mention) and not any(_may_hold(sentence, r) for r in rivals):
+                yield not mention.opinion, abs(len(sentence) - IDEAL_LENGTH), sentence
 
 
-def _could_be(sentence: str, mention: Mention) -> bool:
+def _may_hold(sentence: str, mention: Mention) -> bool:
     singular_or_plural = re.sub("y$", "(?:y|ie)", re.escape(mention.aspect)) + "(?:e?s)?"
     patterns = [singular_or_plural, *filter(None, [re.escape(mention.opinion)])]
     return all(re.search(rf"(?<!\w){p}(?!\w)", sentence, re.IGNORECASE) for p in patterns)

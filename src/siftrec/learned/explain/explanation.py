@@ -10,7 +10,7 @@ import pandas as pd
 from siftrec.common.text import printable
 from siftrec.data.wording import counted, joined, quoted
 from siftrec.learned.explain.evidence import ReviewEvidence
-from siftrec.learned.explain.search import MOST, Changes
+from siftrec.learned.explain.search import MAX_ASPECTS, ChangedMatrix
 
 SCALES = {
     "attention": "Attention runs from 0 (never mentioned) to 5; one mention gives 2.8.",
@@ -25,7 +25,7 @@ Line = tuple[int, str]
 class Ranked:
     id: Any
     rank: int
-    """Among the items that the user does not have, from 1."""
+    """The rank, from 1, among the items that the user does not have."""
     score: float
 
     def __str__(self) -> str:
@@ -38,7 +38,7 @@ class Reason:
     before: float
     after: float
     lead_after: float
-    """The leader's score less the rival's when scored again, which is below 0."""
+    """The leader's score minus the rival's after the change, which is below 0."""
     user: ReviewEvidence
     leader: ReviewEvidence
     rival: ReviewEvidence
@@ -57,10 +57,10 @@ class Explanation:
     leader: Ranked
     rival: Ranked | None
     """None if every candidate is in the top k."""
-    changes: Changes
-    """The user's attention, or the leader's quality."""
+    changes: ChangedMatrix
+    """Whether the reasons change the user's attention or the leader's quality."""
     together: bool = False
-    """Whether the reasons are one change, or each suffices alone."""
+    """True if the reasons only work together, and false if each is enough alone."""
     reasons: tuple[Reason, ...] = ()
     why_none: str | None = None
 
@@ -87,14 +87,14 @@ class Explanation:
         return f'<div class="tex2jax_ignore mathjax_ignore">{lines}</div>'
 
     def _lines(self) -> Iterator[Line]:
-        yield 0, self._standing()
+        yield 0, self._describe_ranks()
         if self.why_none:
             yield 0, f"No explanation was found. {self.why_none}"
             return
-        yield from self._weakenings() if self.changes == "quality" else self._shifts()
+        yield from (self._quality_lines() if self.changes == "quality" else self._attention_lines())
         yield 0, f"{SCALES[self.changes]} Checked by scoring again."
 
-    def _standing(self) -> str:
+    def _describe_ranks(self) -> str:
         leader, rival, user = self.leader, self.rival, f"user {quoted(self.user)}"
         if rival is None or self.changes == "quality":
             return f"Item {leader} is number {leader.rank:,} in the top {self.k:,} for {user}."
@@ -109,17 +109,17 @@ class Explanation:
             f"item {leader} (number {leader.rank:,}) {verb} {rival} (number {rival.rank:,})."
         )
 
-    def _weakenings(self) -> Iterator[Line]:
+    def _quality_lines(self) -> Iterator[Line]:
         names = joined([reason.aspect for reason in self.reasons])
         yield 0, f"It would lose its place to {self.rival} if its reviews were weaker on {names}:"
         for reason in self.reasons:
-            yield 1, f"{reason.aspect}: quality {_move(reason)}"
-            yield 2, _of_item("Its reviews", reason.leader)
-            yield 2, _of_user(reason.user)
+            yield 1, f"{reason.aspect}: quality {_format_change(reason)}"
+            yield 2, _describe_item_reviews("Its reviews", reason.leader)
+            yield 2, _describe_user_reviews(reason.user)
             if reason.leader.balance <= 0:
                 yield 2, "The model credits it for this, though reviewers on balance do not."
 
-    def _shifts(self) -> Iterator[Line]:
+    def _attention_lines(self) -> Iterator[Line]:
         if self.together:
             yield 0, f"No one aspect decides it. These together would put {self.rival} ahead:"
         else:
@@ -128,19 +128,19 @@ class Explanation:
         for reason in self.reasons:
             is_more = reason.after > reason.before
             cared = f"If the user cared {'more' if is_more else 'less'} about {reason.aspect}"
-            yield 1, f"{cared}: attention {_move(reason)}"
-            yield 2, _of_item(f"Reviews of {self.leader}", reason.leader)
-            yield 2, _of_item(f"Reviews of {self.rival}", reason.rival)
+            yield 1, f"{cared}: attention {_format_change(reason)}"
+            yield 2, _describe_item_reviews(f"Reviews of {self.leader}", reason.leader)
+            yield 2, _describe_item_reviews(f"Reviews of {self.rival}", reason.rival)
             if reason.user.mentions:
-                yield 2, _of_user(reason.user)
+                yield 2, _describe_user_reviews(reason.user)
             sides = [(self.leader, reason.leader), (self.rival, reason.rival)]
             (favoured, its), (_, other) = sides[::-1] if is_more else sides
             if its.balance <= other.balance:
                 yield 2, f"The model favours {favoured} on this, though reviewers do not."
 
 
-def shortfall(aspects: int, closed: float, changes: Changes) -> str:
-    """Why none was found, where changing all `aspects` closes this share of the lead."""
+def describe_shortfall(aspects: int, closed: float, changes: ChangedMatrix) -> str:
+    """Say why no explanation was found, if changing all aspects closes this share of the lead."""
     if not aspects:
         return "The user's reviews and the item's share no aspect."
     what = {
@@ -148,17 +148,17 @@ def shortfall(aspects: int, closed: float, changes: Changes) -> str:
         "quality": f"Weakening it on the {counted(aspects, 'aspect')} that it shares with the user",
     }[changes]
     if closed > 1:
-        return f"{what} would reverse the order, but the {MOST} most telling are not enough."
+        return f"{what} would reverse the order, but the {MAX_ASPECTS} most telling are not enough."
     return f"{what} closes only {int(100 * max(closed, 0))}% of the lead."
 
 
-def _move(reason: Reason) -> str:
-    """With as many decimals as it takes to see the change."""
+def _format_change(reason: Reason) -> str:
+    """Show both values, with as many decimals as it takes to see the change."""
     digits = next((n for n in (1, 2) if abs(reason.after - reason.before) >= 10**-n), 3)
     return f"{reason.after:.{digits}f} instead of {reason.before:.{digits}f}"
 
 
-def _of_item(reviews: str, said: ReviewEvidence) -> str:
+def _describe_item_reviews(reviews: str, said: ReviewEvidence) -> str:
     if not said.mentions:
         return f"{reviews} never mention this."
     neutral = said.mentions - said.praise - said.blame
@@ -168,7 +168,7 @@ def _of_item(reviews: str, said: ReviewEvidence) -> str:
     return f"{reviews} mention this {sides}.{_quote('One says', said)}"
 
 
-def _of_user(said: ReviewEvidence) -> str:
+def _describe_user_reviews(said: ReviewEvidence) -> str:
     return f"The user mentions this {_times(said.mentions)}.{_quote('They wrote', said)}"
 
 

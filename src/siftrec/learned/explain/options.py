@@ -1,4 +1,4 @@
-"""The options of explanations. `--help` imports this: keep it light."""
+"""The options of explanations. `--help` imports this module, so it must not import PyTorch."""
 
 from typing import Annotated
 

@@ -22,9 +22,9 @@ from siftrec.common.errors import SiftrecError
 from siftrec.common.randomness import stream
 from siftrec.data.wording import counted
 from siftrec.learned.aspects import Attends, Entries
-from siftrec.learned.explain.asking import explainable, ids_hint
+from siftrec.learned.explain.asking import ids_hint, require_explainable
 from siftrec.learned.explain.options import QualityOptions
-from siftrec.learned.explain.search import CELLS_AT_ONCE, ByQuality
+from siftrec.learned.explain.search import CELLS_AT_ONCE, QualitySearch
 from siftrec.learned.training.isolation import on_one_thread
 from siftrec.scoring.ranking import top_k
 from siftrec.scoring.saved import Saved
@@ -49,7 +49,7 @@ class Quality:
 
     @property
     def table(self) -> pd.DataFrame:
-        """Each measure, of the explanations and of random aspects. NaN if nothing is explained."""
+        """The measures for explanations and for random aspects, or NaN if nothing is explained."""
         sides = {"explanations": self.explanations, "random": self.random}
         return pd.DataFrame({name: self._shares(counts) for name, counts in sides.items()})
 
@@ -60,10 +60,11 @@ class Quality:
         return found
 
     def __repr__(self) -> str:
-        return "\n".join(filter(None, [self._summary(), self._cells().to_string(), self.hint]))
+        parts = [self._summary(), self._format_table().to_string(), self.hint]
+        return "\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:
-        table = self._cells().to_html()
+        table = self._format_table().to_html()
         return f"<p>{escape(self._summary())}</p>{table}<p>{escape(self.hint)}</p>"
 
     def _shares(self, counts: Counts) -> dict[str, float]:
@@ -76,7 +77,7 @@ class Quality:
             "harmonic_mean": float(harmonic_mean(both)) if self.explanations.valid else np.nan,
         }
 
-    def _cells(self) -> pd.DataFrame:
+    def _format_table(self) -> pd.DataFrame:
         cells = self.table.map(lambda share: "-" if np.isnan(share) else f"{share:.1%}")
         totals = [self.recommendations, *[self.explanations.valid] * 2]
         for place, counts in ((1, self.explanations), (3, self.random)):
@@ -97,7 +98,7 @@ class Quality:
 
 def explanation_quality(saved: Saved, **options: Any) -> Quality:
     """Explain the top `k` of a `sample` of users, and measure those explanations."""
-    model, chosen = explainable(saved), QualityOptions.parse(options)
+    model, chosen = require_explainable(saved), QualityOptions.parse(options)
     masked, k = saved.excluded, chosen.k
     unwanted = 0 if saved.unwanted is None else int(saved.unwanted.sum())
     has_rivals = masked.n_items - masked.user_counts - unwanted > k
@@ -106,12 +107,13 @@ def explanation_quality(saved: Saved, **options: Any) -> Quality:
         raise SiftrecError(f"No user has more than {k:,} items left to rank. Give a smaller k.")
     random, named, counts = stream(chosen.seed, "random aspects"), 0, np.zeros((2, 3), np.int64)
     with on_one_thread(), progress_bars() as bars:
-        catalogue = Catalogue.of(model, saved)
+        blocks = QualityBlocks.of(model, saved)
         lists = replace(saved.ranker, fallback=None).lists(saved.query(users), k + 1).items
-        every = ByQuality.of(model, users.repeat(k), lists[:, :k].ravel(), lists[:, k].repeat(k))
+        items, rivals = lists[:, :k].ravel(), lists[:, k].repeat(k)
+        every = QualitySearch.of(model, users.repeat(k), items, rivals)
         task = bars.add_task("Explaining", total=every.triples.size)
-        for part in torch.arange(every.triples.size).split(catalogue.at_once):
-            sets = every.take(part).simplest().changes != 0
+        for part in torch.arange(every.triples.size).split(blocks.at_once):
+            sets = every.take(part).find_simplest().changes != 0
             bars.advance(task, int((~sets.any(1)).sum()))
             if not sets.any():
                 continue
@@ -119,12 +121,12 @@ def explanation_quality(saved: Saved, **options: Any) -> Quality:
             draws = torch.from_numpy(random.random(sets.shape)).where(explained.movable(), 2)
             by_chance = draws.argsort(1).argsort(1) < sets.sum(1, keepdim=True)
             named += int(sets.sum())
-            counts[:, 0] += len(sets), int((explained.smallest(by_chance).leads < 0).sum())
+            counts[:, 0] += len(sets), int((explained.find_smallest(by_chance).leads < 0).sum())
             pairs = explained.triples.users.tolist(), explained.triples.items.tolist()
             for user, item, *both in zip(*pairs, sets, by_chance, strict=True):
                 for tally, aspects in zip(counts, both, strict=True):
-                    tally[1] += not catalogue.keeps(user, item, k, ~aspects)
-                    tally[2] += catalogue.keeps(user, item, k, aspects)
+                    tally[1] += not blocks.stays_in_top(user, item, k, ~aspects)
+                    tally[2] += blocks.stays_in_top(user, item, k, aspects)
                 bars.advance(task)
     ours, theirs = (Counts(*tally) for tally in counts.tolist())
     hint = ids_hint(model) if ours.valid < len(users) * k / 2 else ""
@@ -132,8 +134,8 @@ def explanation_quality(saved: Saved, **options: Any) -> Quality:
 
 
 @dataclass(frozen=True)
-class Catalogue:
-    """Every item's quality, in blocks that stay in the cache."""
+class QualityBlocks:
+    """The rows of B for every item, in blocks that fit in the CPU cache."""
 
     model: Attends
     saved: Saved
@@ -146,7 +148,7 @@ class Catalogue:
         blocks = torch.arange(model.history.n_items).split(at_once)
         return cls(model, saved, at_once, [(items, model.quality(items)) for items in blocks])
 
-    def keeps(self, user: int, item: int, k: int, aspects: Tensor) -> bool:
+    def stays_in_top(self, user: int, item: int, k: int, aspects: Tensor) -> bool:
         """Whether the item stays in the user's top k when every item has only these aspects."""
         model, users, parts = self.model, torch.tensor([user]), []
         attention = model.attention(users)

@@ -1,7 +1,7 @@
 """The smallest changes of a few aspects that put a rival above an item.
 
 CF2 (Xiong et al., CIKM 2021) changes the user's attention, and CountER (Tan et al., CIKM 2021)
-weakens the item's quality. Both are solved by `core.changes`, with the reversal as a constraint.
+weakens the item's quality. Both are solved by `changes.Problem`, subject to the reversal.
 """
 
 from dataclasses import dataclass, replace
@@ -15,17 +15,17 @@ from siftrec.learned.aspects import Attends, Entries
 from siftrec.learned.batches import Batch
 from siftrec.learned.changes import Problem, margins_with
 
-MOST = 5
-"""The most aspects in an explanation."""
-PAST = 0.01
+MAX_ASPECTS = 5
+"""The largest number of aspects in an explanation."""
+MIN_MARGIN = 0.01
 """The rival must end ahead by this share of the item's lead: CountER's μ, free of any scale."""
 ALPHA, HALVINGS, CELLS_AT_ONCE = 1e5, 12, 2**20
 
-Changes = Literal["attention", "quality"]
+ChangedMatrix = Literal["attention", "quality"]
 
 
-class Found(NamedTuple):
-    """For each contest."""
+class Solutions(NamedTuple):
+    """A change of aspects for each triple, and its effect."""
 
     changes: Tensor
     leads: Tensor
@@ -33,13 +33,13 @@ class Found(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Contests:
-    """Triples of a user, an item and a lower rival. The user has neither item."""
+class ReversalSearch:
+    """Searches for changes that reverse triples of a user, an unseen item and a lower rival."""
 
     model: Attends
     triples: Batch
 
-    changes: ClassVar[Changes]
+    changes: ClassVar[ChangedMatrix]
 
     @classmethod
     def of(cls, model: Attends, users: Any, items: Any, rivals: Any) -> Self:
@@ -50,7 +50,7 @@ class Contests:
         return replace(self, triples=self.triples.take(rows))
 
     def levels(self) -> Tensor:
-        """The dense rows that change."""
+        """Return the rows of A or B that may change, in dense form."""
         raise NotImplementedError
 
     def movable(self) -> Tensor:
@@ -60,59 +60,59 @@ class Contests:
         raise NotImplementedError
 
     def leads(self, levels: Entries) -> Tensor:
-        """Each item's score less its rival's, with these in place of the rows that change."""
+        """Return each item's score minus its rival's, with `levels` in place of the real rows."""
         raise NotImplementedError
 
-    def rescored(self, changes: Tensor) -> Tensor:
+    def rescore(self, changes: Tensor) -> Tensor:
         levels = self.levels()
         return self.leads(Entries.of(levels + changes, (levels > 0) | (changes != 0)))
 
-    def smallest(self, movable: Tensor) -> Found:
-        """The least change, by its norm, of these aspects. Where none works, the best attempt."""
+    def find_smallest(self, movable: Tensor) -> Solutions:
+        """Find the change of these aspects with the least norm, or else the best attempt."""
         parts = torch.arange(len(movable)).split(max(CELLS_AT_ONCE // movable.shape[1], 1))
-        found = (self.take(rows)._smallest(movable[rows]) for rows in parts)
-        return Found(*map(torch.cat, zip(*found, strict=True)))
+        found = (self.take(rows)._solve(movable[rows]) for rows in parts)
+        return Solutions(*map(torch.cat, zip(*found, strict=True)))
 
-    def simplest(self) -> Found:
-        """Of the 1 to `MOST` most telling aspects, the change with the least ‖Δ‖₂ + its aspects.
+    def find_simplest(self) -> Solutions:
+        """Find the change of least complexity, which CountER defines as ‖Δ‖₂ + ‖Δ‖₀.
 
-        That is CountER's complexity. Where no set works, the change is 0.
+        It tries the 1 to `MAX_ASPECTS` most influential aspects. If none work, the change is 0.
         """
         movable, rows = self.movable(), torch.arange(self.triples.size)
-        spread = self.smallest(movable).changes
+        spread = self.find_smallest(movable).changes
         _, slopes = self.problem(movable).tangent(rows, spread / 2)
         places = (slopes * spread).argsort(dim=1, stable=True).argsort(1)
-        best = Found(torch.zeros_like(spread), self.rescored(torch.zeros_like(spread)))
+        best = Solutions(torch.zeros_like(spread), self.rescore(torch.zeros_like(spread)))
         costs = torch.full((len(rows),), torch.inf)
-        for size in range(1, MOST + 1):
+        for size in range(1, MAX_ASPECTS + 1):
             if not len(rows := rows[(costs[rows] > size) & ((spread[rows] != 0).sum(1) >= size)]):
                 break
-            changes, leads = self.take(rows).smallest(movable[rows] & (places[rows] < size))
+            changes, leads = self.take(rows).find_smallest(movable[rows] & (places[rows] < size))
             cost = changes.norm(dim=1) + (changes != 0).sum(1)
             better = (leads < 0) & changes.any(1) & (cost < costs[rows])
             for kept, new in zip((*best, costs), (changes, leads, cost), strict=True):
                 kept[rows[better]] = new[better]
         return best
 
-    def _smallest(self, movable: Tensor) -> Found:
+    def _solve(self, movable: Tensor) -> Solutions:
         problem, rows = self.problem(movable), torch.arange(len(movable))
         leads, slopes = problem.tangent(rows, torch.zeros_like(problem.low))
         # In a near tie, the floors keep the step above what the solver and rounding can resolve.
         units = leads.maximum((slopes * movable).abs().amax(1) / 10).clamp(min=1e-3)
         scaled = replace(problem, margin=lambda at, change: problem.margin(at, change) / units[at])
-        changes, margins = scaled.solve(-PAST, ALPHA)
+        changes, margins = scaled.solve(-MIN_MARGIN, ALPHA)
         # The solver stops at its first success, which on a curve can be far past the target.
-        if len(rows := rows[margins < -PAST]):
-            short, enough = torch.zeros(len(rows)), torch.ones(len(rows))
+        if len(rows := rows[margins < -MIN_MARGIN]):
+            lower, upper = torch.zeros(len(rows)), torch.ones(len(rows))
             for _ in range(HALVINGS):
-                middle = (short + enough) / 2
-                works = scaled.margin(rows, changes[rows] * middle[:, None]) <= -PAST
-                short, enough = short.where(works, middle), middle.where(works, enough)
-            changes[rows] *= enough[:, None]
-        return Found(changes, self.rescored(changes))
+                middle = (lower + upper) / 2
+                works = scaled.margin(rows, changes[rows] * middle[:, None]) <= -MIN_MARGIN
+                lower, upper = lower.where(works, middle), middle.where(works, upper)
+            changes[rows] *= upper[:, None]
+        return Solutions(changes, self.rescore(changes))
 
 
-class ByAttention(Contests):
+class AttentionSearch(ReversalSearch):
     """The user may care more or less about any aspect."""
 
     changes = "attention"
@@ -130,7 +130,7 @@ class ByAttention(Contests):
         return margins_with(self.model, self.triples, levels)
 
 
-class ByQuality(Contests):
+class QualitySearch(ReversalSearch):
     """The item may be worse on the aspects that the user mentions."""
 
     changes = "quality"

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 
 def matmul(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right`, for two matrices."""
+    """Compute `left @ right` for two matrices."""
     if not left.is_cpu:
         return left @ right
     if torch.is_grad_enabled():
@@ -40,5 +40,5 @@ class _Matmul(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
         left, right = ctx.saved_tensors
-        # Transposed twice, so that a `Linear` gets its gradient in its weight's own layout.
+        # Transposing twice gives a `Linear` its gradient in the memory layout of its weight.
         return matmul(grad, right.T), matmul(grad.T, left).T

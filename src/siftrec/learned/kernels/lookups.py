@@ -1,8 +1,8 @@
-"""What models compute from a table's rows, compiled, for tables that `RowAdam` updates.
+"""Embedding lookups, dot products and L2 penalties for the tables that `RowAdam` updates.
 
-Each result is a leaf to autograd. The next step takes the gradient that it has by then to the rows
-that it came from, so a product or a penalty never makes a samples × dim array. Those two are handed
-out as clones, since a leaf refuses `+=`.
+Autograd treats each result as a leaf. The optimiser's next step propagates the leaf's gradient to
+the table's rows, so a product or a penalty never makes a samples × dim array. Products and
+penalties are returned as clones, since a leaf cannot be changed in place.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,18 +19,18 @@ from siftrec.learned.kernels.row_adam import RowAdam, add_rows
 
 
 class Lookups:
-    """Those of one optimiser's tables since its last step."""
+    """Records what has been read from one optimiser's tables since its last step."""
 
     def __init__(self) -> None:
         self.results: list[tuple[Tensor, Callable[[Floats], None]]] = []
-        self.listed: dict[tuple[RowAdam, Tensor, int], Indices] = {}
+        self.prepared_rows: dict[tuple[RowAdam, Tensor, int], Indices] = {}
 
     def vectors(self, table: RowAdam, rows: Tensor) -> Tensor:
-        numbers, width = self._numbers(table, rows), table.weight.shape[1]
+        numbers, width = self._prepare_rows(table, rows), table.weight.shape[1]
         copy = table.parameter.new_empty(*rows.shape, width)
         # The rows have been checked, and any mode but "raise" writes to `out` without a buffer.
         table.weight.take(numbers, 0, out=copy.numpy().reshape(-1, width), mode="clip")
-        return self._kept(
+        return self._record(
             copy, lambda grad: add_rows(*table.gradient(), numbers, grad.reshape(-1, width))
         )
 
@@ -46,50 +46,50 @@ class Lookups:
         terms = (
             left.weight,
             right.weight,
-            self._numbers(left, users),
-            self._numbers(right, items),
-            None if negatives is None else self._numbers(right, negatives),
+            self._prepare_rows(left, users),
+            self._prepare_rows(right, items),
+            None if negatives is None else self._prepare_rows(right, negatives),
             None if weights is None else weights.numpy(force=True)[None],
         )
 
-        def pass_on(grad: Floats) -> None:
+        def backward(grad: Floats) -> None:
             to_weights = _add_products(*left.gradient(), *right.gradient(), grad, *terms)
             if weights is not None and weights.requires_grad:
                 own = torch.from_numpy(to_weights)
                 weights.grad = own if weights.grad is None else weights.grad + own
 
-        return self._kept(torch.from_numpy(_products(*terms)), pass_on).clone()
+        return self._record(torch.from_numpy(_products(*terms)), backward).clone()
 
     def squares(self, reads: Sequence[tuple[RowAdam, Tensor]], scale: float) -> Tensor:
-        numbered = [(table, self._numbers(table, rows)) for table, rows in reads]
+        numbered = [(table, self._prepare_rows(table, rows)) for table, rows in reads]
 
-        def pass_on(grad: Floats) -> None:
+        def backward(grad: Floats) -> None:
             for table, rows in numbered:
                 _add_multiples(*table.gradient(), 2 * scale * float(grad), table.weight, rows)
 
         squares = sum(_squares(table.weight, rows) for table, rows in numbered)
-        return self._kept(torch.scalar_tensor(scale * squares), pass_on).clone()
+        return self._record(torch.scalar_tensor(scale * squares), backward).clone()
 
-    def pass_on_gradients(self) -> None:
-        """Before any table moves, as one's gradient is made of another's rows."""
-        for result, pass_on in self.results:
+    def backpropagate(self) -> None:
+        """Call this before any update, since one table's gradient depends on another's rows."""
+        for result, backward in self.results:
             if (grad := result.grad) is not None:
-                pass_on(grad.contiguous().numpy(force=True))
+                backward(grad.contiguous().numpy(force=True))
         self.results.clear()
-        self.listed.clear()
+        self.prepared_rows.clear()
 
-    def _numbers(self, table: RowAdam, rows: Tensor) -> Indices:
-        """Prepares the rows, but once in a step: a loss and a penalty read the same ones."""
+    def _prepare_rows(self, table: RowAdam, rows: Tensor) -> Indices:
+        """Prepare the rows only once in a step, since a loss and a penalty read the same ones."""
         if not torch.is_grad_enabled():
-            return table.prepared(rows.numpy().ravel(), to_move=False)
+            return table.prepare(rows.numpy().ravel(), will_update=False)
         key = table, rows, rows._version  # The version counts changes in place.
-        if key not in self.listed:
-            self.listed[key] = table.prepared(rows.numpy().flatten(), to_move=True)
-        return self.listed[key]
+        if key not in self.prepared_rows:
+            self.prepared_rows[key] = table.prepare(rows.numpy().flatten(), will_update=True)
+        return self.prepared_rows[key]
 
-    def _kept(self, result: Tensor, pass_on: Callable[[Floats], None]) -> Tensor:
+    def _record(self, result: Tensor, backward: Callable[[Floats], None]) -> Tensor:
         if torch.is_grad_enabled():
-            self.results.append((result.requires_grad_(), pass_on))
+            self.results.append((result.requires_grad_(), backward))
         return result
 
 
@@ -106,9 +106,9 @@ def _products(
         raise ValueError("there must be as many users as items")
     products = np.empty(len(users), left.dtype)
     for sample, user in enumerate(users):
-        sums = _weighed(weights, 0, load(left, user, 0)) * _item(right, items, negatives, sample, 0)
+        sums = _weigh(weights, 0, load(left, user, 0)) * _item(right, items, negatives, sample, 0)
         for at in range(LANES, left.shape[1], LANES):
-            of_user = _weighed(weights, at, load(left, user, at))
+            of_user = _weigh(weights, at, load(left, user, at))
             sums = sums + of_user * _item(right, items, negatives, sample, at)
         products[sample] = total(sums)
     return products
@@ -135,11 +135,11 @@ def _add_products(
         for at in range(0, left.shape[1], LANES):
             of_user = grad * load(left, user, at)
             of_item = _item(right, items, negatives, sample, at)
-            add_to(to_left, own, at, _weighed(weights, at, grad * of_item))
-            add_to(to_right, other, at, _weighed(weights, at, of_user))
+            add_to(to_left, own, at, _weigh(weights, at, grad * of_item))
+            add_to(to_right, other, at, _weigh(weights, at, of_user))
             if negatives is not None:
-                less = _weighed(weights, at, -1 * of_user)
-                add_to(to_right, right_slots[negatives[sample]], at, less)
+                to_negative = _weigh(weights, at, -1 * of_user)
+                add_to(to_right, right_slots[negatives[sample]], at, to_negative)
             if weights is not None:
                 add_to(to_weights, 0, at, of_user * of_item)
     return to_weights[0]
@@ -174,5 +174,5 @@ def _item(table: Floats, items: Indices, negatives: Indices | None, sample: int,
 
 
 @register_jitable
-def _weighed(weights: Floats | None, at: int, lanes: Floats) -> Floats:
-    return lanes if weights is None else load(weights, 0, at) * lanes
+def _weigh(weights: Floats | None, at: int, values: Floats) -> Floats:
+    return values if weights is None else load(weights, 0, at) * values

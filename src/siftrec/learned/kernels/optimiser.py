@@ -1,4 +1,4 @@
-"""Adam, by the fastest route for the device."""
+"""Adam, in the implementation that is fastest on the device."""
 
 from typing import Any, Protocol
 
@@ -14,11 +14,11 @@ class Optimiser(Protocol):
     def step(self) -> None:
         """Apply the gradients and clear them. A parameter that has none does not move."""
 
-    def settle(self) -> None:
-        """Apply any updates that were put off."""
+    def flush(self) -> None:
+        """Apply any deferred updates."""
 
     def state(self) -> list[Any]:
-        """JSON values and tensors, from which `load` makes a new optimiser go on as this one."""
+        """Return the state as JSON values and tensors, for `load` to resume from."""
 
     def load(self, state: list[Any]) -> None: ...
 
@@ -30,7 +30,7 @@ def adam(module: nn.Module, rate: float, weight_decay: float = 0) -> Optimiser:
 
 
 class _CpuAdam:
-    """Also spares the seconds that a process's first `torch.optim` optimiser spends on imports."""
+    """A `RowAdam` for each parameter. It also avoids the slow imports of `torch.optim`."""
 
     def __init__(self, module: nn.Module, rate: float, weight_decay: float) -> None:
         self.parts = {p: RowAdam(p, rate, weight_decay) for p in module.parameters()}
@@ -39,13 +39,13 @@ class _CpuAdam:
             table.lookups, table.adam = self.lookups, self.parts[table.weight]
 
     def step(self) -> None:
-        self.lookups.pass_on_gradients()
+        self.lookups.backpropagate()
         for part in self.parts.values():
             part.step()
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         for part in self.parts.values():
-            part.settle()
+            part.flush()
 
     def state(self) -> list[Any]:
         return [part.state() for part in self.parts.values()]
@@ -65,7 +65,7 @@ class _FusedAdam:
         self.adam.step()
         self.adam.zero_grad()
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         pass
 
     def state(self) -> list[Any]:

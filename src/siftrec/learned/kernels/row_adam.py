@@ -1,6 +1,6 @@
 """Dense Adam's results for a matrix, at the cost of the rows that each step reads.
 
-Under dense Adam a row that gets no gradient still coasts on its momentum. Those steps are put off
+Under dense Adam a row that gets no gradient still moves by its momentum. Those steps are deferred
 until the row is next read, and then taken at once. With r = β₁/√β₂ and c(s) = √(1 − β₂ˢ)/(1 − β₁ˢ),
 a row last updated at step t moves, by step t + k, by
 
@@ -26,7 +26,7 @@ FIRST_DECAY, SECOND_DECAY, RATIO_DECAY, CORRECTION, CORRECTED_EPSILON, COAST = r
 
 
 def _schedule() -> Floats:
-    """For each number of steps, the factors named above."""
+    """Tabulate the factors named above for each number of steps."""
     steps = np.arange(HORIZON + 1)
     first, second = BETA1**steps, BETA2**steps
     ratio = first / np.sqrt(second)
@@ -41,7 +41,7 @@ SCHEDULE = _schedule()
 
 
 class RowAdam:
-    """Adam for one parameter. Gradients reach it through `core.lookups`, or as its `grad`."""
+    """Adam for one parameter. Gradients reach it through `Lookups`, or as its `grad`."""
 
     def __init__(self, parameter: Tensor, rate: float, weight_decay: float) -> None:
         self.parameter, parameter.data = parameter, parameter.data.contiguous()
@@ -49,49 +49,49 @@ class RowAdam:
             parameter.detach().numpy().reshape(len(parameter) if parameter.ndim > 1 else 1, -1)
         )
         self.first, self.second, self.sums = (aligned_zeros(self.weight) for _ in range(3))
-        self.updated_at, self.slots, self.moving = np.zeros((3, len(self.weight)), np.int64)
+        self.updated_at, self.slots, self.active = np.zeros((3, len(self.weight)), np.int64)
         self.all_rows = np.arange(len(self.weight))
         self.rate, self.weight_decay = float(rate), float(weight_decay)
-        self.steps, self.is_settled = 0, True
-        self.n_moving, self.has_sums = 0, False
+        self.steps, self.is_flushed = 0, True
+        self.n_active, self.has_sums = 0, False
 
-    def prepared(self, rows: Indices, to_move: bool) -> Indices:
-        """These rows, brought up to date; and if they are `to_move`, listed for the next step."""
-        listed = self.n_moving
-        if to_move:
-            self.n_moving = _enlist(rows, self.slots, self.moving, self.sums, listed)
-        _coast(*self._arguments(), self.moving[listed : self.n_moving] if to_move else rows)
+    def prepare(self, rows: Indices, will_update: bool) -> Indices:
+        """Bring these rows up to date. If `will_update`, make them active in the next step."""
+        listed = self.n_active
+        if will_update:
+            self.n_active = _add_active(rows, self.slots, self.active, self.sums, listed)
+        _catch_up(*self._arguments(), self.active[listed : self.n_active] if will_update else rows)
         return rows
 
     def gradient(self) -> tuple[Floats, Indices]:
-        """A matrix to add the step's gradient to, and where each listed row is in it."""
+        """Return the matrix that accumulates the gradient, and each active row's slot in it."""
         self.has_sums = self.parameter.requires_grad  # A frozen table stays as it is.
         return self.sums, self.slots
 
     def step(self) -> None:
-        whole, rows, grads = self.parameter.grad, self.all_rows, self.sums
-        if whole is not None:
+        dense_grad, rows, grads = self.parameter.grad, self.all_rows, self.sums
+        if dense_grad is not None:
             self.parameter.grad = None
-            grads = whole.contiguous().numpy(force=True).reshape(self.weight.shape)
+            grads = dense_grad.contiguous().numpy(force=True).reshape(self.weight.shape)
         if self.has_sums:
-            # Weight decay is a gradient for every row, so then none can be left for later.
-            if whole is not None or self.weight_decay:
-                self.prepared(self.all_rows, to_move=True)
-            if whole is not None:
+            # Weight decay is a gradient for every row, so then no update can be deferred.
+            if dense_grad is not None or self.weight_decay:
+                self.prepare(self.all_rows, will_update=True)
+            if dense_grad is not None:
                 add_rows(*self.gradient(), self.all_rows, grads)
-            rows, grads = self.moving[: self.n_moving], self.sums
-        elif whole is not None:
-            self.settle()
-        if self.has_sums or whole is not None:
-            self.steps, self.is_settled = self.steps + 1, len(rows) == len(self.weight)
+            rows, grads = self.active[: self.n_active], self.sums
+        elif dense_grad is not None:
+            self.flush()
+        if self.has_sums or dense_grad is not None:
+            self.steps, self.is_flushed = self.steps + 1, len(rows) == len(self.weight)
             _update(*self._arguments(), rows, grads, self.weight_decay)
-        self.n_moving, self.has_sums = 0, False
+        self.n_active, self.has_sums = 0, False
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """Bring every row up to date."""
-        if not self.is_settled:
-            _coast(*self._arguments(), self.all_rows)
-            self.is_settled = True
+        if not self.is_flushed:
+            _catch_up(*self._arguments(), self.all_rows)
+            self.is_flushed = True
 
     def state(self) -> list[Any]:
         return [self.steps, *map(torch.from_numpy, (self.first, self.second, self.updated_at))]
@@ -99,7 +99,7 @@ class RowAdam:
     def load(self, state: list[Any]) -> None:
         self.steps, *tensors = state
         self.first[:], self.second[:], self.updated_at[:] = (tensor.numpy() for tensor in tensors)
-        self.is_settled = False
+        self.is_flushed = False
 
     def _arguments(self) -> tuple:
         return (
@@ -122,19 +122,19 @@ def add_rows(sums: Floats, slots: Indices, rows: Indices, grads: Floats) -> None
 
 
 @compiled
-def _enlist(rows: Indices, slots: Indices, moving: Indices, sums: Floats, listed: int) -> int:
-    """Add new rows to the first `listed` of `moving`, with sums of zero. Returns the new length.
+def _add_active(rows: Indices, slots: Indices, active: Indices, sums: Floats, listed: int) -> int:
+    """Add new rows to the first `listed` of `active`, with zero sums. Return the new length.
 
-    A row's slot is valid only if `moving` agrees, so nothing is cleared between steps.
+    A row's slot is valid only if `active` agrees, so nothing is cleared between steps.
     """
     count = listed
     for row in rows:
         if not 0 <= row < len(slots):
             raise IndexError("a table has no such row")
         slot = slots[np.uint64(row)]
-        is_old = (slot < count) & (moving[np.uint64(slot)] == row)
+        is_old = (slot < count) & (active[np.uint64(slot)] == row)
         slot = count + is_old * (slot - count)
-        slots[np.uint64(row)], moving[np.uint64(slot)], count = slot, row, count + 1 - is_old
+        slots[np.uint64(row)], active[np.uint64(slot)], count = slot, row, count + 1 - is_old
     fresh = sums[listed:count].ravel()
     for place in range(len(fresh)):
         fresh[place] = 0
@@ -169,7 +169,7 @@ def _update(
 
 
 @compiled
-def _coast(
+def _catch_up(
     weight: Floats,
     first: Floats,
     second: Floats,
@@ -180,7 +180,7 @@ def _coast(
     rows: Indices,
 ) -> None:
     """Bring these rows up to date."""
-    # Listed first, without a branch, as no processor can predict which rows are behind.
+    # The rows that are behind are listed first, without a branch, which would be mispredicted.
     behind, since, count = np.empty_like(rows), np.empty_like(rows), 0
     for row in rows:
         if not 0 <= row < len(weight):

@@ -19,14 +19,14 @@ SHORTEST_RUN = 4
 
 
 def entry_dots(left: Tensor, right: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """`left[rows[n]] · right[columns[n]]` for each entry."""
+    """Compute `left[rows[n]] · right[columns[n]]` for each entry."""
     if not left.is_cpu:
         return (left[rows] * right[columns]).sum(1)
     return _EntryDots.apply(left, right, rows, columns)
 
 
 def entry_sums(values: Tensor, dense: Tensor, rows: Tensor, columns: Tensor, n_rows: int) -> Tensor:
-    """The product of the sparse matrix that has `values` at these entries, and `dense`."""
+    """Multiply the sparse matrix that has `values` at these entries by `dense`."""
     if not dense.is_cpu:
         terms = values[:, None] * dense[columns]
         return dense.new_zeros(n_rows, dense.shape[1]).index_add(0, rows, terms)
@@ -36,7 +36,7 @@ def entry_sums(values: Tensor, dense: Tensor, rows: Tensor, columns: Tensor, n_r
 def add_product(
     base: Tensor, offsets: Tensor, columns: Tensor, values: Tensor, dense: Tensor
 ) -> Tensor:
-    """`base` plus the product of a CSR matrix and `dense`, without a gradient."""
+    """Return `base` plus the product of a CSR matrix and `dense`, without a gradient."""
     if not dense.is_cpu:
         return base + embedding_bag(
             columns, dense, offsets, mode="sum", per_sample_weights=values, include_last_offset=True
@@ -47,7 +47,7 @@ def add_product(
 
 
 def entries_of(offsets: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """For each entry in these rows of a CSR matrix: which of `rows` it is in, and its place."""
+    """List the entries in these rows of a CSR matrix: their index in `rows`, and in the data."""
     if offsets.is_cpu:
         owners, places = _entries(*_arrays(offsets, rows))
         return torch.from_numpy(owners), torch.from_numpy(places)
@@ -59,7 +59,7 @@ def entries_of(offsets: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def group_reduce(values: Tensor, groups: Tensor, n_groups: int, how: str) -> Tensor:
-    """For each value, the `sum`, `amin` or `amax` of its group."""
+    """Give each value the `sum`, `amin` or `amax` of its group."""
     totals = values.new_zeros(n_groups).scatter_reduce_(0, groups, values, how, include_self=False)
     return totals.index_select(0, groups)
 
@@ -165,7 +165,7 @@ def _add_row(
     values: Floats,
     dense: Floats,
 ) -> None:
-    """Two entries and two sets of lanes at a time, as an addition waits for the one before."""
+    """Add two entries and two SIMD vectors at a time, to hide the latency of an addition."""
     for at in range(0, dense.shape[1], 2 * LANES):
         on = at + LANES
         low, high = load(base, row, at), load(base, row, on)

@@ -7,7 +7,7 @@ descends the sum of three losses, the weights held constant:
     alignment  = mean w⁺·‖ẑ_user − ẑ_item‖²
     uniformity = ½ · (2·V(users) + V(positives) + V(negatives)) / 4,   V = ln mean exp(−2‖ẑ − ẑ′‖²)
 
-Once an epoch the network takes a step that makes the first two pull the model the same way.
+Once an epoch the network takes a step that aligns the gradients of the first two losses.
 
 Departures from the released code: each sample gets its own weight, and w⁺ always comes from the
 user and the item. The control has the same three losses with every weight at 1.
@@ -33,8 +33,8 @@ from siftrec.learned.scorer import Embeds
 from siftrec.learned.table import dense_gradients
 
 HIDDEN = 64
-Vectors = tuple[Tensor, Tensor, Tensor]
-"""Of a batch's users, positives and negatives."""
+TripleVectors = tuple[Tensor, Tensor, Tensor]
+"""The embeddings of a batch's users, positives and negatives."""
 
 
 class BOD(Method):
@@ -76,7 +76,7 @@ class BOD(Method):
 
     def begin(self, phase: Phase) -> None:
         super().begin(phase)
-        self.side_optimisers = [adam(self.weigher, self.run.model.config.learning_rate)]
+        self.auxiliary_optimisers = [adam(self.weigher, self.run.model.config.learning_rate)]
 
     def loss(self, batch: Batch) -> Tensor:
         users, positives, negatives = vectors = self.vectors(batch)
@@ -97,28 +97,28 @@ class BOD(Method):
         matrices = [parameter for parameter in model.parameters() if parameter.ndim == 2]
         with dense_gradients(model):
             vectors = self.vectors(batch.to(model.device))
-        pulls = [
+        gradients = [
             torch.autograd.grad(loss, matrices, create_graph=True, materialize_grads=True)
             for loss in ranking_and_alignment(vectors, self.weights(vectors))
         ]
-        mismatch = torch.stack([column_mismatch(*pair) for pair in zip(*pulls, strict=True)]).sum()
-        mismatch.backward(inputs=list(self.weigher.parameters()))
-        self.side_optimisers[0].step()
+        mismatches = [column_mismatch(*pair) for pair in zip(*gradients, strict=True)]
+        torch.stack(mismatches).sum().backward(inputs=list(self.weigher.parameters()))
+        self.auxiliary_optimisers[0].step()
 
-    def vectors(self, batch: Batch) -> Vectors:
+    def vectors(self, batch: Batch) -> TripleVectors:
         assert batch.negatives is not None
         users, items = self.embeddings(batch.users, torch.cat([batch.items, batch.negatives]))
         return users, items[: batch.size], items[batch.size :]
 
-    def weights(self, vectors: Vectors) -> Tensor:
-        """Two rows: the positives' weights and the negatives'."""
+    def weights(self, vectors: TripleVectors) -> Tensor:
+        """Return two rows of weights: those of the positives and those of the negatives."""
         users, *items = (part.detach() for part in vectors)
         if not self.config.learns_weights:
             return users.new_ones(2, len(users))
         return self.weigher(torch.cat([users.repeat(2, 1), torch.cat(items)], 1)).view(2, -1)
 
 
-def ranking_and_alignment(vectors: Vectors, weights: Tensor) -> tuple[Tensor, Tensor]:
+def ranking_and_alignment(vectors: TripleVectors, weights: Tensor) -> tuple[Tensor, Tensor]:
     users, positives, negatives = vectors
     margins = weights[1] * (users * negatives).sum(1) - weights[0] * (users * positives).sum(1)
     distances = (normalize(users) - normalize(positives)).square().sum(1)
@@ -138,5 +138,5 @@ def uniformity(vectors: Tensor) -> Tensor:
 
 
 def column_mismatch(first: Tensor, second: Tensor) -> Tensor:
-    """The sum over columns of one less their cosine."""
+    """Sum the cosine distances between corresponding columns."""
     return (1 - (first * second).sum(0) / (first.norm(dim=0) * second.norm(dim=0) + 1e-6)).sum()

@@ -17,15 +17,15 @@ from torch import Tensor
 
 from siftrec.common.options import Search
 from siftrec.learned.batches import Batch
-from siftrec.learned.methods.counterfactual import Changer, Counterfactual, most_attended
+from siftrec.learned.methods.counterfactual import ChangeGenerator, Counterfactual, most_attended
 
 PROBES = 1024
-"""The triples on which the scorer's sensitivity is measured."""
-Mask = Annotated[PositiveInt, Field(description="K: how many of a user's aspects may change.")]
+"""The number of triples on which the scorer's sensitivity is measured."""
+MaskSize = Annotated[PositiveInt, Field(description="K: how many of a user's aspects may change.")]
 
 
-class Searched(Counterfactual):
-    """Finds each change by solving a `core.changes.Problem`."""
+class SmallestChange(Counterfactual):
+    """Finds each change by solving a `changes.Problem`."""
 
     class Config(Counterfactual.Config):
         alpha: Annotated[PositiveFloat, Search(1, 50, log=True)] = 5
@@ -39,39 +39,39 @@ class Searched(Counterfactual):
     def l1(self) -> float:
         return 0
 
-    def changer(self, triples: Batch) -> Changer:
+    def make_generator(self, triples: Batch) -> ChangeGenerator:
         config, probes = self.config, self.problem(next(triples.split(PROBES)))
         rows = torch.arange(len(probes.low), device=probes.low.device)
         _, slopes = probes.tangent(rows, torch.zeros_like(probes.low))
         sensitivity = float((slopes * (probes.high > probes.low)).square().sum(1).mean())
-        alpha, is_papers = config.alpha / max(sensitivity, 1e-12), config.flip == "log-sigmoid"
-        return lambda part: self.problem(part).solve(config.kappa, alpha, self.l1, is_papers)
+        alpha, log_sigmoid = config.alpha / max(sensitivity, 1e-12), config.flip == "log-sigmoid"
+        return lambda part: self.problem(part).solve(config.kappa, alpha, self.l1, log_sigmoid)
 
 
-class CFHard(Searched):
+class CFHard(SmallestChange):
     """CF2: also trains on preferences reversed by changing a user's most attended aspects."""
 
     name = "cf-hard"
 
-    class Config(Searched.Config):
-        mask: Mask = 60
+    class Config(SmallestChange.Config):
+        mask: MaskSize = 60
 
     def movable(self, attention: Tensor) -> Tensor:
         return most_attended(attention, self.config.mask if self.config.constrained else None)
 
 
-class CFSoft(Searched):
+class CFSoft(SmallestChange):
     """CF2: also trains on preferences reversed by changing a few of any aspects."""
 
     name = "cf-soft"
 
-    class Config(Searched.Config):
+    class Config(SmallestChange.Config):
         l1: NonNegativeFloat = 1
         """The weight of the L1 term, which keeps a change to few aspects."""
 
     @property
     def l1(self) -> float:
-        return self.config.l1 * self.config.constrained
+        return self.config.l1 if self.config.constrained else 0
 
 
 class CFRand(Counterfactual):
@@ -80,12 +80,12 @@ class CFRand(Counterfactual):
     name = "cf-rand"
 
     class Config(Counterfactual.Config):
-        mask: Mask = 60
+        mask: MaskSize = 60
 
     def movable(self, attention: Tensor) -> Tensor:
         return most_attended(attention, self.config.mask)
 
-    def changer(self, triples: Batch) -> Changer:
+    def make_generator(self, triples: Batch) -> ChangeGenerator:
         rng = self.run.random("changes")
 
         def change(part: Batch) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""The control for CF2: its two phases, and nothing generated.
+"""The control for CF2, which has the same two phases but generates no triples.
 
 The paper compares longer training on counterfactuals with the base model alone, so its gain could
 come from the longer training.

@@ -36,8 +36,8 @@ from siftrec.learned.table import dense_gradients
 from siftrec.scoring.query import Query
 from siftrec.scoring.ranking import Ranker
 
-Changer = Callable[[Batch], tuple[Tensor, Tensor]]
-"""From triples to their changes of attention, and their margins after those."""
+ChangeGenerator = Callable[[Batch], tuple[Tensor, Tensor]]
+"""Maps triples to changes of attention, and to the margins that those changes give."""
 
 
 class Counterfactual(CFNone):
@@ -70,14 +70,14 @@ class Counterfactual(CFNone):
 
     def begin(self, phase: Phase) -> None:
         if phase != Phase():
-            self.model.eval()  # Dropout would give every look at a triple another margin.
+            self.model.eval()  # Dropout would make a triple's margin differ between calls.
             self.generated = self.generate(self.draw())
             self.model.train()
         super().begin(phase)
 
     @torch.no_grad()
     def draw(self) -> Batch:
-        """Real triples, each with a negative that the scorer rates highly."""
+        """Draw real triples, each with a negative that the scorer rates highly."""
         model, train, rng = self.model, self.run.train, self.run.random("triples")
         size = round(self.config.draws * len(train)) or 1
         counts = train.user_counts[train.users]
@@ -100,7 +100,7 @@ class Counterfactual(CFNone):
     def generate(self, triples: Batch) -> Generated:
         kept_triples, kept_changes, unchanged = [], [], 0
         with dense_gradients(self.model):
-            change = self.changer(triples)
+            change = self.make_generator(triples)
             for part in triples.split(self.config.at_once):
                 changes, margins = change(part)
                 is_unchanged = ~changes.any(1) & (margins <= self.config.kappa)
@@ -109,10 +109,10 @@ class Counterfactual(CFNone):
                 kept_triples.append(part._replace(labels=(margins > 0).float()).take(rows))
                 kept_changes.append(csr_array(changes[rows].cpu()))
                 unchanged += int(is_unchanged.sum())
-        kept = Batch.joined(kept_triples), vstack(kept_changes, "csr")
+        kept = Batch.concatenate(kept_triples), vstack(kept_changes, "csr")
         return Generated(*kept, tried=triples.size, unchanged=unchanged)
 
-    def changer(self, triples: Batch) -> Changer:
+    def make_generator(self, triples: Batch) -> ChangeGenerator:
         raise NotImplementedError
 
     def accepts(self, margins: Tensor) -> Tensor:
@@ -154,7 +154,7 @@ class Counterfactual(CFNone):
 
 
 def most_attended(attention: Tensor, count: int | None) -> Tensor:
-    """A mask of each row's `count` largest. A tie goes to the lower, and so commoner, aspect."""
+    """Mask each row's `count` largest values. A tie goes to the more common aspect."""
     n_aspects = attention.shape[1]
     if count is None or count >= n_aspects:
         return torch.ones_like(attention, dtype=torch.bool)

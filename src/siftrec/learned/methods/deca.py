@@ -2,14 +2,14 @@
 
 Whether a user likes an item is hidden. The model gives its probability f, and a factorisation gives
 a second opinion g. Two more give the chance of a click without liking, h₀, and with it, h₁. Every
-sample pays for the disagreement α·KL(g‖f) + (1 − α)·KL(f‖g), and steps take turns to add:
+sample's loss has the disagreement α·KL(g‖f) + (1 − α)·KL(f‖g), and alternate steps add:
 
                                 a click                          a sampled negative
     even steps, taking h₁ = 1   −(1 − f)·ln h₀                   −(1 − f)·ln(1 − h₀) + C₁·f
     odd steps, taking h₀ = 0    −f·ln h₁ + C₂·(1 − f)            −f·ln(1 − h₁)
 
 The loss is the mean over clicks plus the mean over negatives. Departures from the released code:
-negatives are never training pairs, the turns start at once, and items are ranked by logit.
+negatives are never training pairs, the alternation starts at once, and items are ranked by logit.
 
 The costs are linear in f, so they push logits outwards without limit and have no slope once σ has
 saturated. At the paper's costs MPCN, whose weights all pairs share, soon stops learning.
@@ -72,9 +72,9 @@ class DeCA(Method):
 
     def begin(self, phase: Phase) -> None:
         model = self.run.model
-        self.optimisers = [self.decayed(model), adam(self, model.config.learning_rate)]
+        self.optimisers = [self.make_optimiser(model), adam(self, model.config.learning_rate)]
 
-    def decayed(self, module: nn.Module) -> Optimiser:
+    def make_optimiser(self, module: nn.Module) -> Optimiser:
         config = self.run.model.config
         decay = config.weight_decay + self.config.l2 / self.run.train.n_users
         return adam(module, config.learning_rate, decay)
@@ -102,7 +102,7 @@ class DeCA(Method):
 
 
 def mean_of_each_label(losses: Tensor, labels: Tensor) -> Tensor:
-    """The positives' mean plus the negatives'."""
+    """Add the mean loss of the positives to that of the negatives."""
     positives = labels.sum()
     return losses.dot(torch.where(labels > 0, positives, len(labels) - positives).reciprocal())
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from torch import Tensor
 
 from siftrec.learned.batches import Batch
-from siftrec.learned.losses import measured_logits, sample_losses
+from siftrec.learned.losses import detached_logits, sample_losses
 from siftrec.learned.methods.deca import Cost, DeCA, mean_of_each_label
 from siftrec.learned.model import Learned
 from siftrec.learned.run import Phase
@@ -38,7 +38,7 @@ class DeCAp(DeCA):
 
     def begin(self, phase: Phase) -> None:
         if phase == PRETRAINING:
-            self.optimisers = [self.decayed(self.second)]
+            self.optimisers = [self.make_optimiser(self.second)]
         else:
             super().begin(phase)
 
@@ -46,8 +46,8 @@ class DeCAp(DeCA):
         if self.run.phase == PRETRAINING:
             yield from super().batches()
         elif batches := list(super().batches()):
-            # The copy is frozen, so a whole epoch can be put to it in a few large calls.
-            opinions = measured_logits(self.second.eval(), Batch.joined(batches)).sigmoid()
+            # The copy is frozen, so it can score a whole epoch in a few large calls.
+            opinions = detached_logits(self.second.eval(), Batch.concatenate(batches)).sigmoid()
             for batch, opinion in zip(
                 batches, opinions.split([b.size for b in batches]), strict=True
             ):

@@ -22,7 +22,7 @@ class Generated:
     changes: csr_array
     tried: int
     unchanged: int
-    """How many of those tried were reversed as they stood."""
+    """How many of the triples that were tried were already reversed without any change."""
 
     def __len__(self) -> int:
         return self.triples.size
@@ -46,10 +46,10 @@ class Generated:
             "unchanged": self.unchanged / self.tried,
             "size": float(np.sqrt(self.changes.power(2).sum(1)).sum() / count),
             "support": float(support.sum() / count),
-            "examples": [self._example(row, model) for row in reversed_by_change[:EXAMPLES]],
+            "examples": [self._describe(row, model) for row in reversed_by_change[:EXAMPLES]],
         }
 
-    def _example(self, row: int, model: AspectModel) -> dict[str, Any]:
+    def _describe(self, row: int, model: AspectModel) -> dict[str, Any]:
         """Users and items are numbers. Each of `changes` is an aspect, before and after."""
         triple, (change,) = self.take(np.array([row]))
         assert triple.negatives is not None

@@ -25,7 +25,7 @@ from siftrec.common.options import Options, Search
 from siftrec.data.interactions import Indices
 from siftrec.data.sampling import unseen_items
 from siftrec.learned.batches import Batch
-from siftrec.learned.losses import measured_losses
+from siftrec.learned.losses import detached_losses
 from siftrec.learned.method import Method
 
 
@@ -60,14 +60,14 @@ class PLD(Method):
         pieces = [torch.from_numpy(array).to(model.device).split(slots) for array in arrays]
         self.items = torch.from_numpy(train.items).to(model.device)
         for piece in zip(*pieces, strict=True):
-            yield self.batch(*piece)
+            yield self.make_batch(*piece)
 
-    def batch(self, users: Tensor, candidates: Tensor, negatives: Tensor) -> Batch:
+    def make_batch(self, users: Tensor, candidates: Tensor, negatives: Tensor) -> Batch:
         items, owners = negatives.flatten(), users.repeat_interleave(negatives.shape[1])
         if self.run.model.config.loss == "pairwise":
             return self.positives(users, self.pick(users, candidates, items), items)
         unliked = Batch(owners, items, torch.full_like(items, -1), torch.zeros_like(items).float())
-        return Batch.joined(
+        return Batch.concatenate(
             [self.positives(users, self.pick(users, candidates, None), None), unliked]
         )
 
@@ -77,8 +77,9 @@ class PLD(Method):
             return candidates[:, 0]
         against = None if negatives is None else negatives.repeat_interleave(count)
         trial = self.positives(users.repeat_interleave(count), candidates.flatten(), against)
-        losses = measured_losses(self.run.model, trial).view(-1, count)
-        chances = (-losses / self.config.temperature).softmax(1).nan_to_num(1)  # If diverged.
+        losses = detached_losses(self.run.model, trial).view(-1, count)
+        # A diverged run has NaN losses, and must go on until the loop reports it.
+        chances = (-losses / self.config.temperature).softmax(1).nan_to_num(1)
         return candidates.gather(1, chances.multinomial(1))[:, 0]
 
     def positives(self, users: Tensor, rows: Tensor, negatives: Tensor | None) -> Batch:
@@ -87,7 +88,7 @@ class PLD(Method):
 
 @compiled
 def _candidate_rows(users: Indices, offsets: Indices, draws: NDArray[np.float64]) -> Indices:
-    """Rows of each user, in a random order, without repeats if the user has enough."""
+    """Draw rows of each user at random, without replacement if the user has enough."""
     count = draws.shape[1]
     rows, order = np.empty(draws.shape, np.int64), np.arange(offsets[-1])
     for slot, user in enumerate(users):

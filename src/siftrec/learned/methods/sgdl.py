@@ -26,18 +26,18 @@ from siftrec.common.options import Options
 from siftrec.learned.batches import Batch, with_negatives
 from siftrec.learned.kernels.optimiser import adam
 from siftrec.learned.kernels.sparse import group_reduce
-from siftrec.learned.losses import measured_logits, measured_losses, sample_losses
+from siftrec.learned.losses import detached_logits, detached_losses, sample_losses
 from siftrec.learned.method import Method
 from siftrec.learned.model import Learned
 from siftrec.learned.run import Phase, Run
 from siftrec.learned.table import dense_gradients
 
 MEMORISING = Phase("memorise", selectable=False)
-SLOWER = 5
-WINDOW, ENOUGH = 10, 5
-"""A row is memorised if it ranked high in enough of the last epochs."""
+SLOWDOWN = 5
+WINDOW, MIN_EPOCHS = 10, 5
+"""A row is memorised if it ranked high in at least `MIN_EPOCHS` of the last `WINDOW` epochs."""
 
-Weights = dict[str, Any]
+Tensors = dict[str, Any]
 
 
 class SGDL(Method):
@@ -68,7 +68,7 @@ class SGDL(Method):
 
     @property
     def memorised(self) -> Tensor:
-        return self.marks.sum(0) >= ENOUGH
+        return self.marks.sum(0) >= MIN_EPOCHS
 
     @property
     def is_guided(self) -> bool:
@@ -79,17 +79,17 @@ class SGDL(Method):
 
     def begin(self, phase: Phase) -> None:
         model, rate = self.run.model, self.config.weigher_rate
-        slowed = model.config.learning_rate / (SLOWER if phase == MEMORISING else 1)
+        slowed = model.config.learning_rate / (SLOWDOWN if phase == MEMORISING else 1)
         self.optimisers = [adam(model, slowed, model.config.weight_decay)]
-        self.side_optimisers = [adam(self.weigher, rate), adam(self.scheduler, 10 * rate)]
+        self.auxiliary_optimisers = [adam(self.weigher, rate), adam(self.scheduler, 10 * rate)]
         if self.is_guided and not self.memorised.any():
             raise SiftrecError(
-                f"SGDL memorised no row. It needs at least {ENOUGH} epochs for that."
+                f"SGDL memorised no row. It needs at least {MIN_EPOCHS} epochs for that."
             )
 
     def batches(self) -> Iterator[Batch]:
         if self.is_guided:
-            triples = drawn(self.run, "memorised", pairwise=True)
+            triples = draw_samples(self.run, "memorised", pairwise=True)
             triples = triples.take(self.memorised[triples.rows].nonzero()[:, 0])
             shuffled = triples.take(torch.randperm(triples.size).to(triples.rows.device))
             self.clean_batches = cycle(shuffled.split(self.run.model.config.batch_size))
@@ -98,7 +98,7 @@ class SGDL(Method):
     def loss(self, batch: Batch) -> Tensor:
         if not self.is_guided:
             return super().loss(batch)
-        self.optimisers[0].settle()
+        self.optimisers[0].flush()
         with dense_gradients(self.run.model):
             losses = sample_losses(self.run.model, batch)
             self.guide(losses, next(self.clean_batches))
@@ -108,27 +108,27 @@ class SGDL(Method):
         return self.weigher(losses.detach()[:, None])[:, 0]
 
     def guide(self, losses: Tensor, clean: Batch) -> None:
-        """One step for the weigher and the scheduler, through a virtual step of the model."""
+        """Update the weighting network and the scheduler, through a virtual step of the model."""
         clean_losses = self.losses_at(self.virtual_step(losses), clean)
         if self.config.scheduler:
             clean_losses = self.scheduler(*self.influence(clean)) @ clean_losses
         clean_losses.mean().backward(inputs=list(self.parameters()), retain_graph=True)
-        for optimiser in self.side_optimisers:
+        for optimiser in self.auxiliary_optimisers:
             optimiser.step()
 
-    def virtual_step(self, losses: Tensor) -> Weights:
+    def virtual_step(self, losses: Tensor) -> Tensors:
         now, rate = dict(self.run.model.named_parameters()), self.run.model.config.learning_rate
         gradients = _gradients((self.weights(losses) * losses).mean(), now, create_graph=True)
         return {
             name: now[name] - rate * gradient for name, gradient in zip(now, gradients, strict=True)
         }
 
-    def losses_at(self, weights: Weights, batch: Batch) -> Tensor:
+    def losses_at(self, weights: Tensors, batch: Batch) -> Tensor:
         named = {f"model.{name}": weight for name, weight in weights.items()}
         return functional_call(_Losses(self.run.model), named, (batch,))
 
     def influence(self, clean: Batch) -> tuple[Tensor, Tensor]:
-        """For each row, how little a virtual step on all turns its gradients; and its loss."""
+        """Return the cosines of each row's gradients before and after a step, and its loss."""
         now, before = dict(self.run.model.named_parameters()), sample_losses(self.run.model, clean)
         then = {n: w.detach().requires_grad_() for n, w in self.virtual_step(before).items()}
         cosines = [
@@ -162,9 +162,9 @@ class Scheduler(nn.Module):
 
 
 def ranked_high(run: Run) -> Tensor:
-    """Whether each row is in the top half of its user's rows and as many negatives."""
-    samples, train = drawn(run, "marks", pairwise=False), run.train
-    order = measured_logits(run.model, samples).argsort(descending=True, stable=True)
+    """Mark the rows that rank in the top half of their user's rows and as many negatives."""
+    samples, train = draw_samples(run, "marks", pairwise=False), run.train
+    order = detached_logits(run.model, samples).argsort(descending=True, stable=True)
     ranked = samples.take(order[samples.users[order].argsort(stable=True)])
     places = torch.arange(ranked.size, device=order.device)
     places -= group_reduce(places, ranked.users, train.n_users, "amin")
@@ -174,11 +174,11 @@ def ranked_high(run: Run) -> Tensor:
 
 
 def clean_share(run: Run) -> float:
-    """The share of the lower of two Gaussians, fitted to losses that are scaled within users."""
+    """Fit two Gaussians to the losses, scaled within users, and return the lower one's share."""
     from sklearn.mixture import GaussianMixture
 
-    triples, n_users = drawn(run, "mixture", pairwise=True), run.train.n_users
-    losses = measured_losses(run.model, triples)
+    triples, n_users = draw_samples(run, "mixture", pairwise=True), run.train.n_users
+    losses = detached_losses(run.model, triples)
     low, high = (group_reduce(losses, triples.users, n_users, how) for how in ("amin", "amax"))
     is_alone = group_reduce(triples.labels, triples.users, n_users, "sum") == 1
     scaled = losses.where(is_alone, ((losses - low) / (high - low)).nan_to_num(0))
@@ -187,12 +187,12 @@ def clean_share(run: Run) -> float:
     return float(mixture.predict_proba(values)[:, mixture.means_.argmin()].mean())
 
 
-def drawn(run: Run, purpose: str, pairwise: bool) -> Batch:
-    """Every training row, with a negative."""
+def draw_samples(run: Run, purpose: str, pairwise: bool) -> Batch:
+    """Draw a negative for every training row."""
     return with_negatives(run.train, run.train, run.random(purpose), pairwise).to(run.model.device)
 
 
-def _gradients(loss: Tensor, weights: Weights, create_graph: bool = False) -> tuple[Tensor, ...]:
+def _gradients(loss: Tensor, weights: Tensors, create_graph: bool = False) -> tuple[Tensor, ...]:
     return torch.autograd.grad(
         loss,
         [*weights.values()],

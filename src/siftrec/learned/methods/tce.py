@@ -16,7 +16,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 
 from siftrec.common.options import Options, Search
-from siftrec.learned.losses import without_worst
+from siftrec.learned.losses import trimmed_mean
 from siftrec.learned.method import Method
 
 
@@ -37,9 +37,9 @@ class TCE(Method):
         return self.config.drop_rate * min(1, self.run.step / max(ramp - 1, 1))
 
     def objective(self, losses: Tensor, labels: Tensor) -> Tensor:
-        return without_worst(losses, share_of(len(losses), self.rate), among=labels)
+        return trimmed_mean(losses, share_of(len(losses), self.rate), among=labels)
 
 
 def share_of(size: int, rate: float) -> int:
-    """How many of `size` samples a rate takes, rounded up as the paper's code does."""
+    """Count the samples out of `size` that a rate drops, rounding up as the paper's code does."""
     return size - floor((1 - rate) * size)

@@ -35,11 +35,11 @@ class UDT(Method):
         easy_temperature: Annotated[PositiveFloat, Search(0.05, 5, log=True)] = 1
         """The softmax's temperature for the user with the lowest loss."""
         hard_temperature: Annotated[PositiveFloat, Search(0.05, 5, log=True)] = 2
-        """And for the user with the highest."""
+        """The softmax's temperature for the user with the highest loss."""
         easy_weight: PositiveFloat = 0.5
         """The weight of the user with the lowest loss."""
         hard_weight: Annotated[NonNegativeFloat, Search(0, 0.5)] = 0.25
-        """And of the user with the highest."""
+        """The weight of the user with the highest loss."""
 
     relative_cost = 1.3
     row_losses: Tensor
@@ -51,7 +51,7 @@ class UDT(Method):
 
     def __init__(self, config: Config, run: Run) -> None:
         super().__init__(config, run)
-        # One spare row, at −1, takes what negatives would write.
+        # Negatives have the row number −1, so they write to one spare row at the end.
         n_rows, n_users = len(run.train) + 1, run.train.n_users
         self.register_buffer("row_losses", torch.zeros(n_rows))
         self.register_buffer("row_weights", torch.ones(n_rows))
@@ -82,10 +82,10 @@ class UDT(Method):
         active = self.user_samples.nonzero()[:, 0]
         ranked = active[(self.user_losses / self.user_samples)[active].argsort(stable=True)]
         places = torch.linspace(0, 1, len(ranked), device=device)
-        self.temperatures[ranked] = _between(
+        self.temperatures[ranked] = _interpolate(
             config.easy_temperature, config.hard_temperature, places
         )
-        self.user_weights[ranked] = _between(config.easy_weight, config.hard_weight, places)
+        self.user_weights[ranked] = _interpolate(config.easy_weight, config.hard_weight, places)
         self.user_losses.zero_()
         self.user_samples.zero_()
         if self.run.model.unit == "rows":
@@ -94,11 +94,11 @@ class UDT(Method):
             self.row_weights[:-1] = self.shares(self.row_losses[:-1], users) * counts[users]
 
     def shares(self, losses: Tensor, users: Tensor) -> Tensor:
-        """Each positive's share of its user's weight."""
+        """Compute each positive's share of its user's weight."""
         logits, n_users = -losses / self.temperatures[users], len(self.temperatures)
         exponentials = (logits - group_reduce(logits, users, n_users, "amax")).exp()
         return exponentials / group_reduce(exponentials, users, n_users, "sum")
 
 
-def _between(start: float, end: float, places: Tensor) -> Tensor:
+def _interpolate(start: float, end: float, places: Tensor) -> Tensor:
     return start + (end - start) * places

@@ -27,10 +27,10 @@ from torch.nn.functional import mse_loss
 from siftrec.common.compiled import compiled
 from siftrec.common.options import Search
 from siftrec.data.interactions import Floats, Interactions
-from siftrec.learned.aspects import AspectModel, Entries, sampled_cells
+from siftrec.learned.aspects import AspectModel, Entries, sample_cells
 from siftrec.learned.batches import Batch
 from siftrec.learned.kernels.dense import Linear, matmul
-from siftrec.learned.model import LearningRate, Loss
+from siftrec.learned.model import LearningRate, LossKind
 from siftrec.learned.scorer import ScoreFunction
 from siftrec.learned.table import Table
 from siftrec.reviews.matrices import TOP, Profiles
@@ -40,7 +40,7 @@ TOLERANCE = 2e-3
 """Roughly the largest relative error of an aspect's weight when all items are ranked."""
 
 
-class Side(nn.Module):
+class AspectPredictor(nn.Module):
     """The users' or the items' vectors, and the network that guesses their cells."""
 
     def __init__(self, n_rows: int, dim: int) -> None:
@@ -48,29 +48,29 @@ class Side(nn.Module):
         self.vectors = Table(n_rows, dim, scale=0.01)
         self.layer = Linear(2 * dim, 2 * dim)
         self.head = nn.Parameter(torch.randn(2 * dim) / (2 * dim) ** 0.5)
-        self.kept: Tensor | None = None
+        self.cache: Tensor | None = None
 
     def forward(self, owners: Tensor, aspects: Tensor) -> Tensor:
-        """The guess for each owner and aspect's vector."""
+        """Guess one cell for each pair of an owner and an aspect's vector."""
         joined = torch.cat([self.vectors(owners), aspects], 1)
-        return _level((joined + self.layer(joined).relu_()) @ self.head)
+        return _to_level((joined + self.layer(joined).relu_()) @ self.head)
 
     @torch.no_grad()
     def guesses(self, owners: Tensor, aspects: Tensor) -> Tensor:
-        """Owners × aspects. While training, they are kept until `kept` is cleared."""
+        """Guess every aspect for these owners. While training, the guesses are cached."""
         if not self.training:
-            return self._grid(self.vectors(owners), aspects)
-        if self.kept is None:
+            return self._guess_all(self.vectors(owners), aspects)
+        if self.cache is None:
             everyone = torch.arange(len(self.vectors.weight), device=owners.device)
-            self.kept = self._grid(self.vectors(everyone), aspects)
-        return self.kept.index_select(0, owners)
+            self.cache = self._guess_all(self.vectors(everyone), aspects)
+        return self.cache.index_select(0, owners)
 
-    def _grid(self, owners: Tensor, aspects: Tensor) -> Tensor:
+    def _guess_all(self, owners: Tensor, aspects: Tensor) -> Tensor:
         # The layer is a sum of an owner's part and an aspect's, so each is computed once.
         (for_owner, for_aspect), heads = self.layer.weight.T.chunk(2), self.head.chunk(2)
         parts = matmul(owners, for_owner), matmul(aspects, for_aspect) + self.layer.bias, self.head
         sums = torch.from_numpy(_rectified_sums(*(part.numpy(force=True) for part in parts)))
-        return _level(
+        return _to_level(
             sums.to(owners.device).add_(aspects @ heads[1]).add_(owners @ heads[0][:, None])
         )
 
@@ -87,18 +87,19 @@ class A2CF(AspectModel):
         """The weight of the squared errors on A and B."""
         l2: Annotated[NonNegativeFloat, Search(1e-3, 0.1, log=True)] = 0.02
         """The penalty on the vectors in each sample."""
-        loss: Loss = "pairwise"
+        loss: LossKind = "pairwise"
         learning_rate: LearningRate = 0.01
         batch_size: PositiveInt = 4096
         eval_every: PositiveInt = 3
 
     epoch_cost = 12
     scores_per_row = 100
-    patient_steps = 200
+    patience_steps = 200
 
     def __init__(self, config: Config, train: Interactions) -> None:
         super().__init__(config, train)
-        self.users, self.items = Side(train.n_users, config.dim), Side(train.n_items, config.dim)
+        self.users = AspectPredictor(train.n_users, config.dim)
+        self.items = AspectPredictor(train.n_items, config.dim)
         self.aspect_vectors = nn.Parameter(torch.randn(len(self.aspects.names), config.dim) * 0.1)
         self.weights = nn.Parameter(torch.ones(config.dim))
         self.aspect_weights = nn.Parameter(torch.randn(config.dim) * 0.1)
@@ -117,67 +118,69 @@ class A2CF(AspectModel):
     def _scores(
         self, users: Tensor, items: Tensor, users_without: Tensor, items_without: Tensor
     ) -> Tensor:
-        """Of m × n items for n users."""
-        attention = self._filled(self.users, users, self.attention(users, users_without))
+        """Score m items for each of n users. `items` and the result are m × n."""
+        attention = self._fill_rows(self.users, users, self.attention(users, users_without))
         flat = items.flatten()
-        raised = self._filled(self.items, flat, self.quality(flat, items_without))
+        raised = self._fill_rows(self.items, flat, self.quality(flat, items_without))
         raised.view(*items.shape, -1).mul_(attention.div_(self.config.temperature)).exp_()
-        worth = raised @ (self.aspect_vectors @ self.aspect_weights)
+        aspect_scores = raised @ (self.aspect_vectors @ self.aspect_weights)
         products = (self.users.vectors(users) * self.weights * self.items.vectors(items)).sum(2)
-        return products + (worth / raised.sum(1)).view(items.shape) + self.bias
+        return products + (aspect_scores / raised.sum(1)).view(items.shape) + self.bias
 
-    def _filled(self, side: Side, owners: Tensor, observed: Entries) -> Tensor:
+    def _fill_rows(self, side: AspectPredictor, owners: Tensor, observed: Entries) -> Tensor:
         guesses = side.guesses(owners, self.aspect_vectors)
         places = observed.rows * guesses.shape[1] + observed.columns
         return guesses.view(-1).scatter_(0, places, observed.values).view_as(guesses)
 
     def begin_epoch(self) -> None:
-        self.users.kept = self.items.kept = None
+        self.users.cache = self.items.cache = None
 
     def penalty(self, batch: Batch) -> Tensor:
         errors = self._error(self.users, self.aspects.attention, batch.size)
         errors = errors + self._error(self.items, self.aspects.quality, batch.size)
-        # Scaled, or else the weights would grow to let the vectors shrink.
+        # The penalty is scaled, or else the weights would grow to let the vectors shrink.
         scale = (self.weights.square() + 1e-12) ** 0.25
         reads = batch.reads(self.users.vectors, self.items.vectors)
         squares = sum((table(rows) * scale).square().sum() for table, rows in reads) / batch.size
         return self.config.aspect_loss * errors + self.config.l2 * squares
 
-    def _error(self, side: Side, profiles: Profiles, n_samples: int) -> Tensor:
+    def _error(self, side: AspectPredictor, profiles: Profiles, n_samples: int) -> Tensor:
         n_cells = ceil(n_samples / SAMPLES_PER_CELL)
-        owners, aspects, levels = sampled_cells(profiles.matrix, n_cells, self.device)
+        owners, aspects, levels = sample_cells(profiles.matrix, n_cells, self.device)
         return mse_loss(side(owners, self.aspect_vectors.index_select(0, aspects)), levels)
 
     @torch.no_grad()
     def ranker(self) -> ScoreFunction:
         # With n as a few levels, exp(a·b/t) ≈ exp(a·n/t) · exp(n·nᵀ/t)⁻¹ · exp(n·b/t). So the
         # softmax's weighted sum and its total are both matrix products.
-        levels, inverse = (part.to(self.device) for part in _separated(self.config.temperature))
+        levels, inverse = (part.to(self.device) for part in _factorise(self.config.temperature))
         items = torch.arange(self.history.n_items, device=self.device)
-        quality = self._filled(self.items, items, self.quality(items))
+        quality = self._fill_rows(self.items, items, self.quality(items))
         by_item = matmul(inverse, torch.outer(levels, quality.T.flatten()).exp_())
-        by_item, worth = by_item.view(-1, len(items)), self.aspect_vectors @ self.aspect_weights
+        by_item = by_item.view(-1, len(items))
+        aspect_scores = self.aspect_vectors @ self.aspect_weights
         item_vectors = (self.items.vectors() * self.weights).T
 
         @torch.no_grad()
         def rank(users: Tensor) -> Tensor:
             users = users.to(self.device)
-            attention = self._filled(self.users, users, self.attention(users))
+            attention = self._fill_rows(self.users, users, self.attention(users))
             raised = (attention[:, None] * levels[:, None]).exp_()
-            sums, totals = matmul(torch.cat([raised * worth, raised]).flatten(1), by_item).chunk(2)
+            by_user = torch.cat([raised * aspect_scores, raised]).flatten(1)
+            sums, totals = matmul(by_user, by_item).chunk(2)
             return matmul(self.users.vectors()[users], item_vectors).addcdiv_(sums, totals)
 
         return rank
 
     @classmethod
     def memory(cls, config: Config, train: Interactions) -> float:
-        # The guesses for everyone, and the ranker's few terms for each item, twice.
+        # This counts all the guesses, and two copies of the ranker's few terms for each item.
         cells = config.aspects * (train.n_users + 8 * train.n_items)
         return super().memory(config, train) + 4 * cells
 
 
-def _separated(temperature: float) -> tuple[Tensor, Tensor]:
-    """n/t and exp(n·nᵀ/t)⁻¹, for the fewest Chebyshev points n that keep to the tolerance."""
+def _factorise(temperature: float) -> tuple[Tensor, Tensor]:
+    """Return n/t and exp(n·nᵀ/t)⁻¹, for the fewest Chebyshev points n within the tolerance."""
     radius = (TOP - 1) / 2
     reach = radius**2 / temperature
     terms = next(n for n in count(1) if 4 * (reach / 4) ** n / factorial(n) < TOLERANCE)
@@ -186,13 +189,13 @@ def _separated(temperature: float) -> tuple[Tensor, Tensor]:
     return (levels / temperature).float(), inverse.float()
 
 
-def _level(logits: Tensor) -> Tensor:
+def _to_level(logits: Tensor) -> Tensor:
     return logits.tanh_() * ((TOP - 1) / 2) + (TOP + 1) / 2  # This is 1 + 4·σ(2x).
 
 
 @compiled
 def _rectified_sums(left: Floats, right: Floats, weights: Floats) -> Floats:
-    """`weights · ReLU(left[row] + right[column])` for every row and column."""
+    """Compute `weights · ReLU(left[row] + right[column])` for every row and column."""
     sums, by_axis = np.zeros((len(left), len(right)), np.float32), right.T.copy()
     for row in range(len(left)):
         for axis in range(len(weights)):

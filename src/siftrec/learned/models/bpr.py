@@ -11,7 +11,7 @@ from torch import Tensor
 from siftrec.common.options import Search
 from siftrec.data.interactions import Interactions
 from siftrec.learned.batches import Batch
-from siftrec.learned.model import Dim, Learned, LearningRate, Loss
+from siftrec.learned.model import Dim, Learned, LearningRate, LossKind
 from siftrec.learned.table import Table, products
 
 
@@ -23,7 +23,7 @@ class BPR(Learned):
         """The size of an embedding."""
         l2: Annotated[NonNegativeFloat, Search(3e-3, 0.2, log=True)] = 0.005
         """The penalty on the vectors in each sample."""
-        loss: Loss = "pairwise"
+        loss: LossKind = "pairwise"
         learning_rate: LearningRate = 0.003
         planned_epochs: PositiveInt = 100
 

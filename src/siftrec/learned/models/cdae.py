@@ -35,7 +35,7 @@ class CDAE(Learned):
 
     needs_shared_items = True
     unit = "users"
-    patient_steps = 200
+    patience_steps = 200
     epoch_cost = 0.3
     scores_per_row = 50
     offsets: Tensor
@@ -54,15 +54,15 @@ class CDAE(Learned):
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         users, owners = users.unique_consecutive(return_inverse=True)
-        dots = entry_dots(self._hidden_of(users), self.decoder, owners, items)
+        dots = entry_dots(self._encode(users), self.decoder, owners, items)
         return dots + self.item_bias.index_select(0, items)
 
     def ranker(self) -> ScoreFunction:
-        """The bias is one more row of the product, which spares a pass over the scores."""
+        """Fold the bias into the matrix product, which saves a pass over the scores."""
         by_column = torch.cat([self.decoder.T, self.item_bias[None]])
 
         def rank(users: Tensor) -> Tensor:
-            hidden = self._hidden_of(users.to(self.device))
+            hidden = self._encode(users.to(self.device))
             return matmul(nn.functional.pad(hidden, (0, 1), value=1), by_column)
 
         return rank
@@ -71,7 +71,7 @@ class CDAE(Learned):
         weights = self.encoder, self.decoder.T, self.hidden_bias, self.item_bias, self.users()
         return Autoencoder(Weighting(), *as_arrays(*weights))
 
-    def _hidden_of(self, users: Tensor) -> Tensor:
+    def _encode(self, users: Tensor) -> Tensor:
         owners, places = entries_of(self.offsets, users)
         items, values = (
             self.inputs.index_select(0, places),

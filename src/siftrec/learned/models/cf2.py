@@ -5,9 +5,9 @@ With m the merge, from `cf2_merges`, of a and b, the scaled rows of A and B:
     score = user · item + Σ m + v · ReLU(m·W_h + c)
 
 H and AT are the paper's. The id embeddings and the single hidden layer are from the authors' code,
-which also feeds user ⊙ item to that layer; here it would undo their penalty. Ours are the term Σ m,
-the two dropouts, and leaving a pair's own review out of a and b. Without them the network memorises
-the training pairs, or takes over what the ids do better.
+which also feeds user ⊙ item to that layer; here it would undo their penalty. We add the term Σ m
+and the two dropouts, and leave a pair's own review out of a and b. Without these the network
+memorises the training pairs, or takes over what the ids do better.
 """
 
 from functools import reduce
@@ -22,14 +22,14 @@ from siftrec.data.interactions import Interactions
 from siftrec.learned.aspects import Attends, Entries
 from siftrec.learned.batches import Batch
 from siftrec.learned.kernels.dense import matmul
-from siftrec.learned.model import LearningRate, Loss
+from siftrec.learned.model import LearningRate, LossKind
 from siftrec.learned.models.cf2_merges import Attentive, Merge, Product, Sum
 from siftrec.learned.scorer import ScoreFunction
 from siftrec.learned.table import Table
 from siftrec.reviews.matrices import TOP
 
 PAIRS_AT_ONCE = 2**17
-ENOUGH_ROWS = 80_000
+SMALL_DATA_ROWS = 80_000
 
 
 class CF2(Attends):
@@ -52,7 +52,7 @@ class CF2(Attends):
         """The share of a's and b's cells that a training step leaves out."""
         branch_dropout: float = Field(0.75, ge=0, le=0.95)
         """The share of training samples that are scored by their ids alone."""
-        loss: Loss = "pairwise"
+        loss: LossKind = "pairwise"
         learning_rate: LearningRate = 0.01
         batch_size: PositiveInt = 4096
         eval_every: PositiveInt = 5
@@ -60,7 +60,7 @@ class CF2(Attends):
     merged_by: ClassVar[tuple[type[Merge], ...]]
     epoch_cost = 4
     scores_per_row = 100
-    patient_steps = 300
+    patience_steps = 300
 
     def __init__(self, config: Config, train: Interactions) -> None:
         super().__init__(config, train)
@@ -77,30 +77,30 @@ class CF2(Attends):
         self.last = nn.Parameter(torch.randn(config.hidden) * 0.1)
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
-        return self._score_real(users, items)[0]
+        return self._score_observed(users, items)[0]
 
     def margins(self, users: Tensor, items: Tensor, negatives: Tensor) -> Tensor:
-        scores = self._score_real(users, items, negatives)
+        scores = self._score_observed(users, items, negatives)
         return scores[0] - scores[1]
 
     def score_with(
         self, users: Tensor, attention: Entries, items: Tensor, quality: Entries
     ) -> Tensor:
-        return self._by_ids(users, items) + self._by_aspects(attention, quality)
+        return self._score_ids(users, items) + self._score_aspects(attention, quality)
 
     def penalty(self, batch: Batch) -> Tensor:
         weights = [w for w in self.merges.parameters() if w.ndim > 1] + [self.first, self.last]
         total = self.config.aspect_l2 * sum(weight.square().sum() for weight in weights)
         if self.config.ids:
-            shortfall = (ENOUGH_ROWS / len(self.history)) ** 0.5 if self.config.scale_l2 else 1
+            shortfall = (SMALL_DATA_ROWS / len(self.history)) ** 0.5 if self.config.scale_l2 else 1
             l2 = self.config.l2 * min(max(shortfall, 1), 3)
             total = total + l2 * batch.mean_square(self.users, self.items)
         return total
 
     def ranker(self) -> ScoreFunction:
         n_users, n_items = self.history.n_users, self.history.n_items
-        a = self._scaled(self.attention(torch.arange(n_users)))
-        b = self._scaled(self.quality(torch.arange(n_items)))
+        a = self._scale(self.attention(torch.arange(n_users)))
+        b = self._scale(self.quality(torch.arange(n_items)))
         weights = self._first_layer().chunk(len(self.merges))
         first, *others = (m.layer(a, b, w) for m, w in zip(self.merges, weights, strict=True))
 
@@ -117,38 +117,39 @@ class CF2(Attends):
 
         return rank
 
-    def _score_real(self, users: Tensor, *items: Tensor) -> Tensor:
-        """A row of scores for each of `items`. The first's own reviews are left out."""
+    def _score_observed(self, users: Tensor, *items: Tensor) -> Tensor:
+        """Return a row of scores for each of `items`, leaving out the first row's own reviews."""
         every, config, size = torch.stack(items), self.config, len(users)
-        scores, drop = self._by_ids(users, every.view(-1)), config.dropout * self.training
-        skipped = int(size * config.branch_dropout) * (self.training and config.ids)
+        scores = self._score_ids(users, every.view(-1))
+        drop = config.dropout if self.training else 0
+        skipped = int(size * config.branch_dropout) if self.training and config.ids else 0
         read = (torch.randperm(size)[skipped:] if skipped else torch.arange(size)).to(users.device)
         users, every = users[read], every[:, read]
         without = torch.full_like(every, -1)
         without[0] = self.own_rows(users, every[0])
         attention = self.attention(users, self.one_row_each(users, every[0], without[0]), drop)
         quality = self.quality(every.flatten(), without.flatten(), drop)
-        by_aspects = self._by_aspects(attention, quality, drop)
+        by_aspects = self._score_aspects(attention, quality, drop)
         return scores.index_add(1, read, by_aspects, alpha=size / len(read))
 
-    def _by_ids(self, users: Tensor, items: Tensor) -> Tensor:
+    def _score_ids(self, users: Tensor, items: Tensor) -> Tensor:
         if not self.config.ids:
             return self.last.new_zeros(len(items) // len(users), len(users))
         return (self.users(users) * self.items(items).unflatten(0, (-1, len(users)))).sum(2)
 
-    def _by_aspects(self, attention: Entries, quality: Entries, drop: float = 0) -> Tensor:
-        a, b = self._scaled(attention, drop), self._scaled(quality, drop)
+    def _score_aspects(self, attention: Entries, quality: Entries, drop: float = 0) -> Tensor:
+        a, b = self._scale(attention, drop), self._scale(quality, drop)
         merged = torch.cat([merge(a, b) for merge in self.merges], 2)
         outputs = matmul(merged.flatten(0, 1), self._first_layer())
         return self._head(outputs.T).view(merged.shape[:2])
 
-    def _scaled(self, entries: Entries, drop: float = 0) -> Entries:
-        """To 0–1, so that an empty cell stays 0; or, if none is empty, to ±1."""
-        zero = TOP / 2 * self.config.impute
+    def _scale(self, entries: Entries, drop: float = 0) -> Entries:
+        """Scale to 0–1, so that an empty cell stays 0. Imputed matrices are scaled to ±1."""
+        zero = TOP / 2 if self.config.impute else 0
         return entries._replace(values=(entries.values - zero) / ((TOP - zero) * (1 - drop)))
 
     def _first_layer(self) -> Tensor:
-        """A column of ones, which gives Σ m, and then W_h."""
+        """Return W_h after a column of ones, which computes Σ m."""
         return nn.functional.pad(self.first, (1, 0), value=1)
 
     def _head(self, outputs: Tensor) -> Tensor:

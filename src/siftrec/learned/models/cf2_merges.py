@@ -16,14 +16,14 @@ from siftrec.learned.aspects import Entries
 from siftrec.learned.kernels.dense import matmul
 
 Layer = Callable[[Tensor], Tensor]
-"""From users to a linear layer's outputs for every item: outputs × users × items."""
+"""Maps users to a linear layer's outputs for every item, of shape outputs × users × items."""
 
 
 class Merge(nn.Module):
     """Turns a and b into m. b may have several rows for each of a's, in blocks."""
 
     gain: ClassVar[float]
-    """Scales the weights. A step moves many of their rows at once, which would shake the score."""
+    """Scales the weights. A step moves many rows at once, which would destabilise the score."""
 
     def __init__(self, n_aspects: int, dim: int) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class Merge(nn.Module):
         return a.times(self.for_users * self.gain), b.times(self.for_items * self.gain)
 
     def layer(self, a: Entries, b: Entries, weights: Tensor) -> Layer:
-        """m·weights for all users and items, without building m."""
+        """Compute m·weights for all users and items, without building m."""
         raise NotImplementedError
 
 

@@ -23,10 +23,10 @@ from torch.nn.functional import mse_loss, pad
 
 from siftrec.common.options import Options, Search
 from siftrec.data.interactions import Interactions
-from siftrec.learned.aspects import AspectModel, sampled_cells
+from siftrec.learned.aspects import AspectModel, sample_cells
 from siftrec.learned.batches import Batch
 from siftrec.learned.kernels.dense import matmul
-from siftrec.learned.model import LearningRate, Loss
+from siftrec.learned.model import LearningRate, LossKind
 from siftrec.learned.table import Table
 from siftrec.reviews.matrices import TOP, Profiles
 
@@ -45,7 +45,7 @@ class FactorOptions(Options):
 
 
 def ranking_vectors(users: Tensor, aspects: Tensor, config: FactorOptions) -> Tensor:
-    """Vectors whose product with an item's factors is the score, which is linear in them."""
+    """Compute user vectors whose dot product with an item's factors is the score."""
     attention = matmul(users[:, : config.explicit], aspects.T)
     count, share = min(config.top_aspects, len(aspects)), config.aspect_share
     top = attention.topk(count, sorted=False)
@@ -63,14 +63,14 @@ class EFM(AspectModel):
         """The weight of the squared errors on A and B."""
         l2: Annotated[NonNegativeFloat, Search(1e-3, 0.1, log=True)] = 0.02
         """The penalty on the vectors in each sample."""
-        loss: Loss = "pairwise"
+        loss: LossKind = "pairwise"
         learning_rate: LearningRate = 0.01
         batch_size: PositiveInt = 4096
         eval_every: PositiveInt = 2
 
     epoch_cost = 5
     scores_per_row = 600
-    patient_steps = 200
+    patience_steps = 200
 
     def __init__(self, config: Config, train: Interactions) -> None:
         super().__init__(config, train)
@@ -93,7 +93,7 @@ class EFM(AspectModel):
         return self.config.aspect_loss * errors + self.config.l2 * squares
 
     def _error(self, table: Table, profiles: Profiles, n_cells: int) -> Tensor:
-        owners, aspects, levels = sampled_cells(profiles.matrix, n_cells, self.device)
+        owners, aspects, levels = sample_cells(profiles.matrix, n_cells, self.device)
         products = table(owners)[:, : self.config.explicit] * self.aspect_factors(aspects)
         return mse_loss(products.abs().sum(1), levels)
 

@@ -115,7 +115,7 @@ def _add_gradients(
     weight: float,
     l2: float,
 ) -> None:
-    """For the error on one matrix, which is predicted by as many factors as `right` has."""
+    """Add the gradients of one matrix's error. It is predicted by `right`'s number of factors."""
     width, scale, decay = right[0].shape[1], np.float32(weight), np.float32(l2)
     for cell in range(len(values)):
         row, column, predicted = rows[cell], columns[cell], np.float32(0)

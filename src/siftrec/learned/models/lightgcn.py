@@ -34,7 +34,7 @@ class LightGCN(Learned):
         planned_epochs: PositiveInt = 300
 
     needs_shared_items = True
-    patient_steps = 4000
+    patience_steps = 4000
     epoch_cost = 4
     offsets: Tensor
     neighbours: Tensor
@@ -62,28 +62,28 @@ class LightGCN(Learned):
             if (self.offsets[wanted + 1] - self.offsets[wanted]).sum() < FEW_EDGES * edges:
                 sums = self._sums_for(wanted)
                 return entry_dots(sums, sums, *places.chunk(2)) / (layers + 1) ** 2
-        sums = _Smooth.apply(self.nodes, self, layers)
+        sums = _Propagate.apply(self.nodes, self, layers)
         return entry_dots(sums, sums, users, items) / (layers + 1) ** 2
 
     def embeddings(
         self, users: Tensor | None = None, items: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        means = _Smooth.apply(self.nodes, self, self.config.layers) / (self.config.layers + 1)
+        means = _Propagate.apply(self.nodes, self, self.config.layers) / (self.config.layers + 1)
         of_users, of_items = means.split([self.history.n_users, self.history.n_items])
         if users is None or items is None:
             return of_users, of_items
         return of_users.index_select(0, users), of_items.index_select(0, items)
 
     def _sums_for(self, wanted: Tensor) -> Tensor:
-        """The last layer for these nodes alone."""
-        inner = _Smooth.apply(self.nodes, self, self.config.layers - 1)
+        """Sum the layers for these nodes, computing the last layer for them alone."""
+        inner = _Propagate.apply(self.nodes, self, self.config.layers - 1)
         owners, edges = entries_of(self.offsets, wanted)
         strengths, neighbours = self.strengths[edges], self.neighbours[edges]
         outer = entry_sums(strengths, inner, owners, neighbours, len(wanted))
         return outer + self.nodes.index_select(0, wanted)
 
 
-class _Smooth(torch.autograd.Function):
+class _Propagate(torch.autograd.Function):
     """(1 + Â + … + Â^layers)·E. That matrix is symmetric, so the backward pass is the same."""
 
     @staticmethod
@@ -96,4 +96,4 @@ class _Smooth(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-        return _Smooth.apply(grad, ctx.graph, ctx.layers), None, None
+        return _Propagate.apply(grad, ctx.graph, ctx.layers), None, None

@@ -1,6 +1,6 @@
 """Multi-pointer co-attention networks (Tay et al., KDD 2018).
 
-A user and an item are nothing but their reviews. With φ a dense ReLU layer:
+A user or item is represented only by its reviews. With φ a dense ReLU layer:
 
 1. A review is z = σ(W₁·s + b₁) ⊙ tanh(W₂·s + b₂), where s is the sum of its words' vectors.
 2. Each pointer picks a review on each side, by the row and column maxima of φ(z)·M·φ(z′).
@@ -30,7 +30,7 @@ from siftrec.common.options import Search
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.mentions import cells
 from siftrec.learned.kernels.dense import matmul, xavier_layer
-from siftrec.learned.model import Learned, LearningRate, Loss
+from siftrec.learned.model import Learned, LearningRate, LossKind
 from siftrec.learned.models.mpcn_layers import Corpus, Pointer, Sides, sums, xavier
 from siftrec.learned.scorer import ScoreFunction
 from siftrec.reviews.words import WORD, numbered_words
@@ -55,7 +55,7 @@ class MPCN(Learned):
         dropout: Annotated[float, Field(ge=0, lt=1), Search(0, 0.4)] = 0.2
         """The share of a review's and a side's numbers that are dropped while training."""
         weight_decay: Annotated[NonNegativeFloat, Search(1e-7, 1e-4, log=True)] = 1e-6
-        loss: Loss = "pairwise"
+        loss: LossKind = "pairwise"
         learning_rate: LearningRate = 0.003
         batch_size: PositiveInt = 512
         planned_epochs: PositiveInt = 20
@@ -65,7 +65,7 @@ class MPCN(Learned):
     scores_per_row = 70
 
     texts: Tensor
-    """Word numbers. Review 0 is blank, and review n + 1 is row n's."""
+    """The word numbers of each review. Review 0 is blank, and review n + 1 is row n's."""
     authors: Tensor
     subjects: Tensor
     user_reviews: Tensor
@@ -80,8 +80,8 @@ class MPCN(Learned):
             ("texts", texts),
             ("authors", np.append(-1, train.users)),
             ("subjects", np.append(-1, train.items)),
-            ("user_reviews", _slots(rows, train.users, train.n_users, config.reviews)),
-            ("item_reviews", _slots(rows, train.items, train.n_items, config.reviews)),
+            ("user_reviews", _assign_slots(rows, train.users, train.n_users, config.reviews)),
+            ("item_reviews", _assign_slots(rows, train.items, train.n_items, config.reviews)),
         ):
             self.register_buffer(name, torch.from_numpy(table), persistent=False)
         self.word_vectors = nn.Parameter(torch.randn(int(texts.max()), dim) * 0.02)
@@ -99,31 +99,31 @@ class MPCN(Learned):
         return torch.sub(*self.scores(of_users.repeat(2, 1), of_both).chunk(2))
 
     def sides(self, users: Tensor, items: Tensor) -> tuple[Tensor, Tensor]:
-        """The reviews that each pair is judged by: the user's, and the item's."""
+        """Select the user's reviews and the item's reviews from which each pair is scored."""
         of_users, of_items = self.user_reviews[users], self.item_reviews[items]
         return (
-            self._less_one(of_users, self.subjects[of_users] == items[:, None]),
-            self._less_one(of_items, self.authors[of_items] == users[:, None]),
+            self._leave_one_out(of_users, self.subjects[of_users] == items[:, None]),
+            self._leave_one_out(of_items, self.authors[of_items] == users[:, None]),
         )
 
-    def _less_one(self, slots: Tensor, is_own: Tensor) -> Tensor:
+    def _leave_one_out(self, slots: Tensor, is_own: Tensor) -> Tensor:
         if not self.training:
             return slots.masked_fill(is_own, 0)
         priority = torch.rand_like(slots, dtype=torch.float) + (slots > 0) + is_own
         return slots.scatter(1, priority.argmax(1, keepdim=True), 0)
 
     def scores(self, of_users: Tensor, of_items: Tensor) -> Tensor:
-        """Of pairs that have these reviews."""
+        """Score the pairs that have these reviews."""
         # Each review is read once. Padding keeps its number, 0.
         needed, places = pad(torch.cat([of_users, of_items], 1), (1, 0)).unique(return_inverse=True)
         slots = places[:, 1:].split([of_users.shape[1], of_items.shape[1]], 1)
-        corpus = self._read(self.texts[needed])
+        corpus = self._encode(self.texts[needed])
         parts = [pointer(corpus, slots) for pointer in self.pointers]
         return self._head([*parts, [sums(corpus.reviews, side) for side in slots]])
 
     @torch.no_grad()
     def ranker(self) -> ScoreFunction:
-        corpus = self._read(self.texts)
+        corpus = self._encode(self.texts)
         pointers = [pointer.against_all(corpus, self.item_reviews) for pointer in self.pointers]
         item_sums = sums(corpus.reviews, self.item_reviews)
 
@@ -135,22 +135,22 @@ class MPCN(Learned):
 
         return lambda users: torch.stack([rank(slots) for slots in self.user_reviews[users]])
 
-    def _read(self, texts: Tensor) -> Corpus:
+    def _encode(self, texts: Tensor) -> Corpus:
         words = pad(self.word_vectors, (0, 0, 1, 0))
         gate, content = self.gate(sums(words, texts)).chunk(2, 1)
-        return Corpus(words, texts, self._dropped(gate.sigmoid() * content.tanh()))
+        return Corpus(words, texts, self._dropout(gate.sigmoid() * content.tanh()))
 
     def _head(self, parts: list[Sides]) -> Tensor:
         merged = [self.merge(torch.cat(side, 1)).relu_() for side in zip(*parts, strict=True)]
-        both = self._dropped(torch.cat(merged, 1))
+        both = self._dropout(torch.cat(merged, 1))
         alone = both.square() @ self.factors.square().sum(1)
         return self.linear(both)[:, 0] + (matmul(both, self.factors).square().sum(1) - alone) / 2
 
-    def _dropped(self, vectors: Tensor) -> Tensor:
+    def _dropout(self, vectors: Tensor) -> Tensor:
         return dropout(vectors, self.config.dropout, self.training)
 
     def saved_rows(self) -> Interactions:
-        """Each word is replaced by its number, which it gets again. The file has no vocabulary."""
+        """Replace each word by its number, so that the model is rebuilt without a vocabulary."""
         reviews = (
             " ".join(f"{word:09}" for word in row if word) for row in self.texts[1:].tolist()
         )
@@ -168,7 +168,7 @@ class MPCN(Learned):
 
     @classmethod
     def memory(cls, config: Config, train: Interactions) -> float:
-        # Each review's words and cached vectors; and about 20 arrays of a step's picked words.
+        # This counts each review's words and vectors, and about 20 arrays of a step's picked words.
         per_row = 8 * config.words + 4 * config.dim * (4 + 5 * config.pointers)
         step = 20 * 4 * config.batch_size * config.pointers * config.words * config.dim
         return super().memory(config, train) + per_row * len(train) + step
@@ -178,8 +178,8 @@ class MPCN(Learned):
         return 0
 
 
-def _slots(rows: Indices, owners: Indices, n_owners: int, most: int) -> Indices:
-    """Each owner's first reviews among these rows, padded with the blank."""
+def _assign_slots(rows: Indices, owners: Indices, n_owners: int, most: int) -> Indices:
+    """List each owner's first reviews among these rows, padded with the blank review."""
     rows = rows[np.argsort(owners[rows], kind="stable")]
     places = np.arange(len(rows)) - np.searchsorted(owners[rows], owners[rows])
     slots, kept = np.zeros((n_owners, min(places.max() + 1, most)), np.int64), places < most

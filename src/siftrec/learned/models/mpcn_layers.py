@@ -15,7 +15,7 @@ MASKED = -1e4
 """The logit of padding. It is finite, since a side may be all padding."""
 
 Sides = list[Tensor]
-"""The users' and the items'."""
+"""Two tensors: one for the users and one for the items."""
 
 
 class Corpus(NamedTuple):
@@ -36,25 +36,25 @@ class Pointer(nn.Module):
         self.word_layer, self.word_matrix = xavier_layer(dim, dim), xavier(dim, dim)
 
     def forward(self, corpus: Corpus, slots: Sides) -> Sides:
-        """For pairs whose sides have these reviews."""
+        """Compute both sides' vectors for the pairs that have these reviews."""
         left, right = map(embedding, slots, self._keys(corpus.reviews))
         padding = [MASKED * (side == 0) for side in slots]
         affinity = left @ right.mT + padding[0][:, :, None] + padding[1][:, None]
         picks = [self._pick(affinity.max(axis).values) for axis in (2, 1)]
-        vectors, masks = zip(*map(_picked, [corpus] * 2, slots, picks), strict=True)
+        vectors, masks = zip(*map(_gather_picked_words, [corpus] * 2, slots, picks), strict=True)
         features = [self.word_layer(side).relu() for side in vectors]
-        means = map(_weighted, features, (mask / _lengths(mask) for mask in masks))
+        means = map(_weighted_sums, features, (mask / _lengths(mask) for mask in masks))
         weights = [
-            entry_dots(query, side, *_each(mask))
+            entry_dots(query, side, *_cell_indices(mask))
             .view_as(mask)
             .masked_fill(~mask, MASKED)
             .softmax(1)
             for query, side, mask in zip(self._queries(*means), features, masks, strict=True)
         ]
-        return list(map(_weighted, vectors, weights))
+        return list(map(_weighted_sums, vectors, weights))
 
     def against_all(self, corpus: Corpus, item_slots: Tensor) -> Callable[[Tensor], Sides]:
-        """`forward` at inference, from one user's reviews, unpadded, to a pair with every item."""
+        """Make an inference `forward` that pairs one user's unpadded reviews with every item."""
         words, texts, reviews = corpus
         (left, right), features = self._keys(reviews), self.word_layer(words).relu()
         means = sums(features, texts) / _lengths(texts > 0)
@@ -87,7 +87,7 @@ class Pointer(nn.Module):
         return point
 
     def _keys(self, reviews: Tensor) -> Sides:
-        """φ(z)·M and φ(z). Padding's are zero, so that an empty side favours no review."""
+        """Compute φ(z)·M and φ(z). They are zero for padding, so an empty side favours none."""
         keys = pad(self.review_layer(reviews[1:]).relu(), (0, 0, 1, 0))
         return [matmul(keys, self.review_matrix), keys]
 
@@ -102,17 +102,17 @@ class Pointer(nn.Module):
 
 
 def sums(vectors: Tensor, table: Tensor) -> Tensor:
-    """For each row of numbers, the sum of their vectors, without padding's."""
+    """Sum the vectors that each row of `table` names, ignoring padding."""
     numbers = table.flatten()
-    return entry_sums((numbers > 0).float(), vectors, _each(table)[0], numbers, len(table))
+    return entry_sums((numbers > 0).float(), vectors, _cell_indices(table)[0], numbers, len(table))
 
 
 def xavier(rows: int, columns: int) -> nn.Parameter:
     return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, columns)))
 
 
-def _picked(corpus: Corpus, slots: Tensor, picks: Tensor) -> tuple[Tensor, Tensor]:
-    """The vectors of the picked reviews' words, flat, and which of them are not padding.
+def _gather_picked_words(corpus: Corpus, slots: Tensor, picks: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the flat word vectors of the picked reviews, and a mask of those not padding.
 
     They are sums over all of a side's reviews, weighted by `picks`, so that those get a gradient.
     """
@@ -125,12 +125,12 @@ def _picked(corpus: Corpus, slots: Tensor, picks: Tensor) -> tuple[Tensor, Tenso
     return vectors, corpus.texts[picked] > 0
 
 
-def _weighted(vectors: Tensor, weights: Tensor) -> Tensor:
-    return entry_sums(weights.flatten(), vectors, *_each(weights), len(weights))
+def _weighted_sums(vectors: Tensor, weights: Tensor) -> Tensor:
+    return entry_sums(weights.flatten(), vectors, *_cell_indices(weights), len(weights))
 
 
-def _each(table: Tensor) -> tuple[Tensor, Tensor]:
-    """Each cell's row, and its place when the table is flat."""
+def _cell_indices(table: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each cell's row, and its index in the flattened table."""
     rows = torch.arange(len(table), device=table.device)[:, None].expand_as(table)
     return rows.flatten(), torch.arange(table.numel(), device=table.device)
 
@@ -140,5 +140,5 @@ def _lengths(is_word: Tensor) -> Tensor:
 
 
 def _look_up(table: Tensor, numbers: Tensor) -> Tensor:
-    """`table[numbers]`, several times faster on a CPU."""
+    """Compute `table[numbers]`, several times faster on a CPU."""
     return table.index_select(0, numbers.flatten()).unflatten(0, numbers.shape)

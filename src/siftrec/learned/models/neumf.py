@@ -61,7 +61,7 @@ class NeuMF(Learned):
             hidden = user_parts[users, None] + item_parts[items]
             return self._head(hidden.flatten(0, 1)).view(len(users), -1)
 
-        deep, weighted = self.tiled(deep_scores), self.users.weight * self.weights
+        deep, weighted = self.rank_in_tiles(deep_scores), self.users.weight * self.weights
         return lambda users: deep(users) + matmul(weighted[users], self.items.weight.T)
 
     def _head(self, hidden: Tensor) -> Tensor:

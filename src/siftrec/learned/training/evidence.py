@@ -1,4 +1,4 @@
-"""What a rule may know about an epoch."""
+"""The validation results that a rule may use to judge an epoch."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,14 +10,14 @@ from siftrec.common.randomness import stream
 from siftrec.evaluation.metrics import Ranks, mean_metrics
 from siftrec.evaluation.validation import DEPTH, FEWEST_USERS, Validation
 from siftrec.learned.batches import Batch, with_negatives
-from siftrec.learned.losses import measured_losses, without_worst
+from siftrec.learned.losses import detached_losses, trimmed_mean
 from siftrec.learned.method import Method
 from siftrec.learned.scorer import Network
 from siftrec.scoring.ranking import Fallback, Ranker
 
 
-def validation_samples(validation: Validation, pairwise: bool) -> Batch:
-    """The rows, each with a negative that is the same in every epoch and run."""
+def draw_validation_samples(validation: Validation, pairwise: bool) -> Batch:
+    """Give each validation row a negative that is the same in every epoch and run."""
     known = validation.train.only_pairs().union(validation.rows)
     samples = with_negatives(validation.rows, known, stream("validation negatives"), pairwise)
     if not samples.size:
@@ -26,12 +26,12 @@ def validation_samples(validation: Validation, pairwise: bool) -> Batch:
 
 
 class EpochEvaluator:
-    """The validation data as one run uses it, prepared once."""
+    """Holds the validation users and samples of one run, so that they are prepared only once."""
 
     def __init__(self, validation: Validation, method: Method, fallback: Fallback | None) -> None:
         self.validation, self.method, self.fallback = validation, method, fallback
         self.model = model = method.run.model
-        # As many users as can be ranked at every epoch, without the ranking dominating the run.
+        # Validate on as many users as can be ranked at every epoch without dominating the run.
         affordable = model.scores_per_row * len(model.history) // model.history.n_items
         self.most_users = max(FEWEST_USERS, affordable)
         self.holdout = validation.holdout.sample(self.most_users)
@@ -39,7 +39,7 @@ class EpochEvaluator:
     @cached_property
     def samples(self) -> Batch:
         pairwise = self.model.config.loss == "pairwise"
-        return validation_samples(self.validation, pairwise).to(self.model.device)
+        return draw_validation_samples(self.validation, pairwise).to(self.model.device)
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Evidence:
 
     @cached_property
     def losses(self) -> Tensor:
-        return measured_losses(self.evaluator.model, self.evaluator.samples)
+        return detached_losses(self.evaluator.model, self.evaluator.samples)
 
     @cached_property
     def ranker(self) -> Ranker:
@@ -72,8 +72,8 @@ class Evidence:
         return holdout.ranks(holdout.lists(self.ranker, DEPTH).items)
 
     def trimmed_loss(self, count: int, among: Tensor | None = None) -> float:
-        """The mean loss without the `count` largest of those where `among` is 1."""
-        return float(without_worst(self.losses, count, among))
+        """Return the mean loss without the `count` largest of those where `among` is 1."""
+        return float(trimmed_mean(self.losses, count, among))
 
     def metric(self, name: str, k: int = DEPTH, clean_only: bool = False) -> float:
         targets = self.evaluator.holdout.targets

@@ -1,4 +1,4 @@
-"""Process-wide settings that a run needs, put back when it ends."""
+"""The process-wide settings that a run needs, which are restored when it ends."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,7 +14,7 @@ from siftrec.common.threads import blas_threads, thread_pools
 def check_device(
     device: str, has_cuda: Callable[[], bool] = torch.cuda.is_available, where: str = "here"
 ) -> str:
-    """Returns cpu or cuda."""
+    """Resolve the device to cpu or cuda, and refuse cuda if there is none."""
     if device != "cpu" and has_cuda():
         return "cuda"
     if device == "cuda":
@@ -24,7 +24,7 @@ def check_device(
 
 @contextmanager
 def isolated() -> Iterator[None]:
-    """As `on_one_thread`, with the caller's random state left alone. Other threads' runs wait.
+    """Run as in `on_one_thread`, and restore the random state. Runs in other threads wait.
 
     One thread gives the same sums on any number of cores, and runs side by side use the cores
     better than threads do.
@@ -33,7 +33,7 @@ def isolated() -> Iterator[None]:
         threads = torch.get_num_threads()
         gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
         with torch.random.fork_rng(gpus), on_one_thread():
-            torch.set_num_threads(1)  # MKL's too, which threadpoolctl cannot reach.
+            torch.set_num_threads(1)  # This also limits MKL, which threadpoolctl cannot reach.
             try:
                 yield
             finally:
@@ -42,7 +42,7 @@ def isolated() -> Iterator[None]:
 
 @contextmanager
 def on_one_thread() -> Iterator[None]:
-    """No helper threads, denormal floats or gradients. It never waits, so a service can use it.
+    """Turn off helper threads, denormal floats and gradients. It never waits for a lock.
 
     Momentum that decays into denormal floats would slow Adam severalfold.
     """

@@ -21,13 +21,13 @@ from siftrec.learned.training.evidence import EpochEvaluator
 from siftrec.learned.training.isolation import check_device, isolated
 from siftrec.learned.training.rules import DEFAULT_RULE
 from siftrec.learned.training.schedule import Schedule
-from siftrec.learned.training.selection import Selection, copy_of
+from siftrec.learned.training.selection import Selection, copy_state
 from siftrec.learned.training.state import State
 from siftrec.models.estimator import Fitted, Job
 from siftrec.scoring.ranking import Ranker
 
-LONGEST = 10  # times the planned epochs
-DIVERGED = 1e4  # times the phase's first loss
+MAX_LENGTH = 10  # times the planned epochs
+MAX_LOSS = 1e4  # times the phase's first loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,8 +71,8 @@ def train(spec: Spec[Any], job: Job) -> Trained:
         selection = None
         if job.validation:
             built = {rule.name: rule.build() for rule in job.rules}
-            steers = not schedule.is_fixed or sum(p.selectable for p in method.phases()) > 1
-            if steers or method.continues_erm or not built:
+            has_phases = sum(phase.selectable for phase in method.phases()) > 1
+            if not schedule.is_fixed or has_phases or method.continues_erm or not built:
                 built.setdefault(DEFAULT_RULE.name, Spec.of(DEFAULT_RULE).build())
             evaluator = EpochEvaluator(
                 job.validation, method, model.fallback_for(model.history, job)
@@ -114,18 +114,19 @@ class Loop:
         self.lengths = dict(zip(selectable, lengths, strict=False))
         if lengths:
             self.phases = self.phases[: self.phases.index(selectable[len(lengths) - 1]) + 1]
-        self.earlier_epochs = 0  # Epochs are numbered on through the selectable phases.
+        self.earlier_epochs = 0  # Epoch numbers continue across the selectable phases.
         self.first_loss = 0.0
-        self.beginnings: list[State] = []  # Each phase's first weights. The seed gives the first's.
+        # The weights that each phase began with. The first entry is empty: the seed gives those.
+        self.beginnings: list[State] = []
 
     def run_phases(self, start: State | None) -> None:
         if start:
             self.resume(start)
         for phase in self.phases[len(self.beginnings) :]:
             if self.selection and self.selection.chosen:
-                self.selection.go_on_from(DEFAULT_RULE.name, self.earlier_epochs)
+                self.selection.continue_from(DEFAULT_RULE.name, self.earlier_epochs)
             self.beginnings.append(
-                copy_of(self.modules) if self.checkpointer and self.beginnings else {}
+                copy_state(self.modules) if self.checkpointer and self.beginnings else {}
             )
             self.begin(phase)
             self.finish_phase()
@@ -154,7 +155,7 @@ class Loop:
         self.earlier_epochs += run.epoch if run.phase.selectable else 0
 
     def next_phase_start(self) -> State:
-        """The state that the next training phase starts from."""
+        """Return the state that the next training phase starts from."""
         return {
             "beginnings": self.beginnings,
             "clock": [self.earlier_epochs, self.run.epoch, self.run.step, self.first_loss],
@@ -162,7 +163,7 @@ class Loop:
         }
 
     def state(self) -> State:
-        """All that the next epoch depends on. Its random draws follow from its number."""
+        """Return a checkpoint. It needs no random state, since each epoch has its own seed."""
         optimisers = [optimiser.state() for optimiser in self.optimisers]
         return self.next_phase_start() | {
             "weights": self.modules.state_dict(),
@@ -185,7 +186,7 @@ class Loop:
 
     @property
     def optimisers(self) -> list[Optimiser]:
-        return self.method.optimisers + self.method.side_optimisers
+        return self.method.optimisers + self.method.auxiliary_optimisers
 
     def run_epoch(self) -> None:
         run, every = self.run, self.schedule.eval_steps
@@ -200,19 +201,19 @@ class Loop:
                 self.first_loss = abs(float(loss))
             run.step += 1
             if every and run.step % every == 0:
-                self.settle(float(loss))
+                self.flush_and_check(float(loss))
                 self.evaluate(run.epoch + min(steps / run.model.steps_per_epoch, 1))
         if not steps:
             raise SiftrecError("There is nothing to train on: every user has every item.")
-        self.settle(float(loss))
+        self.flush_and_check(float(loss))
 
-    def settle(self, loss: float) -> None:
+    def flush_and_check(self, loss: float) -> None:
         """Bring the weights up to date, and stop a run that has diverged."""
         run = self.run
         for optimiser in self.method.optimisers:
-            optimiser.settle()
+            optimiser.flush()
         total = sum(float(weight.detach().sum()) for weight in run.model.parameters())
-        if not (isfinite(total) and abs(loss) < DIVERGED * max(self.first_loss, 1)):
+        if not (isfinite(total) and abs(loss) < MAX_LOSS * max(self.first_loss, 1)):
             raise SiftrecError(
                 f"Training diverged in epoch {run.epoch + 1}, with a loss of {loss:.3g}. "
                 f"Lower {run.model.name}.learning_rate from {run.model.config.learning_rate:g}."
@@ -224,7 +225,7 @@ class Loop:
             self.selection.evaluate(epoch)
 
     def last_epoch(self) -> float:
-        """Where the phase will end, unless validation improves before then."""
+        """Return the epoch at which the phase will end, unless validation improves before then."""
         run = self.run
         if run.phase in self.lengths:
             return self.lengths[run.phase]
@@ -235,7 +236,7 @@ class Loop:
         chosen = self.selection.chosen.get(DEFAULT_RULE.name)
         best = chosen.epoch - self.earlier_epochs if chosen else run.epoch
         start = max(best, run.warmup_steps / run.model.steps_per_epoch)
-        return min(start + self.schedule.patience(run.model), LONGEST * run.planned_epochs)
+        return min(start + self.schedule.patience(run.model), MAX_LENGTH * run.planned_epochs)
 
 
 def _seed_torch(*keys: int | str) -> None:

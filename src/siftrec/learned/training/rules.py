@@ -23,7 +23,7 @@ class Rule(Component):
 
     @classmethod
     def obstacle(cls, valid: Interactions) -> str | None:
-        """Why the rule cannot be scored on these rows, if it cannot."""
+        """Say why the rule cannot be scored on these rows, if it cannot."""
         return None
 
     def score(self, evidence: "Evidence") -> float:
@@ -80,10 +80,10 @@ class Trimmed(Loss):
         """The share that is kept."""
 
     def score(self, evidence: "Evidence") -> float:
-        count = self.trimmed(int(evidence.labels.sum()))
+        count = self.count_trimmed(int(evidence.labels.sum()))
         return evidence.trimmed_loss(count, among=evidence.labels)
 
-    def trimmed(self, size: int) -> int:
+    def count_trimmed(self, size: int) -> int:
         return size - max(floor(self.config.keep * size), 1)
 
 
@@ -93,7 +93,7 @@ class TrimmedAll(Trimmed):
     name = "trimmed-all"
 
     def score(self, evidence: "Evidence") -> float:
-        return evidence.trimmed_loss(self.trimmed(len(evidence.losses)))
+        return evidence.trimmed_loss(self.count_trimmed(len(evidence.losses)))
 
 
 class Own(Loss):
@@ -119,4 +119,4 @@ RULES: Registry[Rule] = Registry(
     },
 )
 DEFAULT_RULE = NDCG
-"""Alone decides when a run stops, so asking for more rules changes no other rule's result."""
+"""Only this rule decides when a run stops, so adding rules changes no other rule's result."""

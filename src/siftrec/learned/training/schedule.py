@@ -8,11 +8,11 @@ from siftrec.models.options import TrainingOptions
 if TYPE_CHECKING:
     from siftrec.learned.model import Learned
 
-LEAST_PATIENCE = 10
+MIN_PATIENCE = 10
 
 
 class Schedule(NamedTuple):
-    """The options of training, or where those are not given, the model's."""
+    """The training options, with the model's own values for those that were not given."""
 
     planned_epochs: int
     is_fixed: bool
@@ -27,6 +27,6 @@ class Schedule(NamedTuple):
 
     def patience(self, model: "Learned") -> float:
         steps = model.steps_per_epoch
-        by_steps = min(ceil(model.patient_steps / steps), self.planned_epochs)
+        by_steps = min(ceil(model.patience_steps / steps), self.planned_epochs)
         interval = self.eval_steps / steps if self.eval_steps else self.eval_every
-        return max(model.config.patience or max(LEAST_PATIENCE, by_steps, 3 * interval), interval)
+        return max(model.config.patience or max(MIN_PATIENCE, by_steps, 3 * interval), interval)

@@ -49,16 +49,16 @@ class Selection:
         self.modules.train()
 
     def restore(self, rule: str) -> Checkpoint:
-        """Put back the weights and the method's state that `rule` chose."""
+        """Load the weights and the method's state that `rule` chose."""
         self.modules.load_state_dict(self.chosen[rule].state)
         return self.chosen[rule]
 
-    def go_on_from(self, rule: str, epoch: float) -> None:
+    def continue_from(self, rule: str, epoch: float) -> None:
         """Start a phase, after `epoch`, from the weights that `rule` chose."""
         self.earlier_lengths, self.phase_start = self.restore(rule).lengths, epoch
 
     def state(self) -> State:
-        """All that changes during a run, for a resumed run or a shared base to `load`."""
+        """Return the state to `load` when this run is resumed, or continued by another method."""
         return {
             "best": self.best,
             "chosen": {rule: vars(checkpoint) for rule, checkpoint in self.chosen.items()},
@@ -71,8 +71,8 @@ class Selection:
         self.best, self.latest = dict(state["best"]), state["latest"]
         self.phase_start = state["phase_start"]
         self.earlier_lengths = tuple(state["earlier_lengths"])
-        # ERM's state lacks the entries of a method that continues it, which are as they began.
-        initial = copy_of(self.modules)
+        # ERM's state has no entries for a method that continues it, so those keep initial values.
+        initial = copy_state(self.modules)
         self.chosen = {
             rule: Checkpoint(saved["epoch"], tuple(saved["lengths"]), initial | saved["state"])
             for rule, saved in state["chosen"].items()
@@ -80,8 +80,8 @@ class Selection:
 
     def _save(self, epoch: float) -> Checkpoint:
         lengths = (*self.earlier_lengths, epoch - self.phase_start)
-        return Checkpoint(epoch, lengths, copy_of(self.modules))
+        return Checkpoint(epoch, lengths, copy_state(self.modules))
 
 
-def copy_of(modules: nn.Module) -> dict[str, Tensor]:
+def copy_state(modules: nn.Module) -> dict[str, Tensor]:
     return {name: value.clone() for name, value in modules.state_dict().items()}

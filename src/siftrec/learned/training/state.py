@@ -9,11 +9,11 @@ from zipfile import BadZipFile
 import numpy as np
 
 State = dict[str, Any]
-"""JSON values and tensors, nested."""
+"""A nested structure of JSON values and tensors."""
 
 
 def pack_state(state: State) -> bytes:
-    """A tensor that appears several times is stored once."""
+    """Serialise the state. A tensor that appears several times is stored once."""
     arrays: dict[str, Any] = {}
 
     def set_aside(tensor: Any) -> dict[str, str]:
@@ -26,7 +26,7 @@ def pack_state(state: State) -> bytes:
 
 
 def unpack_state(content: bytes | None) -> State | None:
-    """None if it is missing or damaged, since the work can be done again."""
+    """Read a packed state. Return None if it is missing or damaged, as the work can be redone."""
     if not content:
         return None
     import torch  # A study of closed-form models has no states, and may have no PyTorch.
