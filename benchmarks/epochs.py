@@ -56,6 +56,6 @@ def measure_ours(data, name, repeats, device="cpu", **options):
     return {
         "epoch": median(np.diff(ends)),
         "ranking": min(rankings),
-        "steps": fitted.trained.model.steps_per_epoch if recipe.has_epochs else None,
+        "steps": fitted.model.steps_per_epoch if recipe.has_epochs else None,
         "ndcg": accuracy,
     }

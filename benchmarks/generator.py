@@ -14,7 +14,7 @@ from siftrec.models.registry import METHODS
 data, *aspects = sys.argv[1:]
 rows = siftrec.load(data, split="last", aspects=next(iter(aspects), None)).under("strict").train
 for name in ("cf2-p", "cf2-at"):
-    model = fit(recipe_of(name), rows, epochs=20).trained.model
+    model = fit(recipe_of(name), rows, epochs=20).model
     for variant in ("cf-hard", "cf-soft"):
         with isolated():
             method = Spec.of(METHODS.find(variant)).build(Run(model, 0, 1))

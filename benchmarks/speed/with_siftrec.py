@@ -67,7 +67,7 @@ def rule(name, small, large):
     """Scoring one epoch of GMF."""
 
     def measure(parts):
-        trained = fit(recipe, parts.train, epochs=1).trained
+        trained = fit(recipe, parts.train, epochs=1)
         evidence = Evidence(EpochEvaluator(Validation.of(parts), trained.method, None), 1)
         with isolated():
             return [seconds(Spec.of(RULES.find(name)).build().score, evidence)]
