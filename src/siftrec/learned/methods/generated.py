@@ -1,12 +1,11 @@
 """The triples that CF2's generator kept."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from siftrec.data.interactions import Indices
@@ -23,17 +22,7 @@ class Generated:
     changes: csr_array
     tried: int
     unchanged: int
-    """How many of those tried were reversed as they stood."""
-
-    @classmethod
-    def of(cls, triples: Batch, changes: Tensor, kept: Tensor, unchanged: int) -> Self:
-        rows = kept.nonzero()[:, 0]
-        return cls(triples.take(rows), csr_array(changes[rows].cpu()), triples.size, unchanged)
-
-    @classmethod
-    def joined(cls, pieces: Sequence[Self]) -> Self:
-        triples, changes, tried, unchanged = zip(*(vars(p).values() for p in pieces), strict=True)
-        return cls(Batch.joined(triples), vstack(changes, "csr"), sum(tried), sum(unchanged))
+    """How many of the triples that were tried were already reversed without any change."""
 
     def __len__(self) -> int:
         return self.triples.size
@@ -57,10 +46,10 @@ class Generated:
             "unchanged": self.unchanged / self.tried,
             "size": float(np.sqrt(self.changes.power(2).sum(1)).sum() / count),
             "support": float(support.sum() / count),
-            "examples": [self._example(row, model) for row in reversed_by_change[:EXAMPLES]],
+            "examples": [self._describe(row, model) for row in reversed_by_change[:EXAMPLES]],
         }
 
-    def _example(self, row: int, model: AspectModel) -> dict[str, Any]:
+    def _describe(self, row: int, model: AspectModel) -> dict[str, Any]:
         """Users and items are numbers. Each of `changes` is an aspect, before and after."""
         triple, (change,) = self.take(np.array([row]))
         assert triple.negatives is not None

@@ -1,8 +1,8 @@
 """The one training loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -21,81 +21,58 @@ from siftrec.learned.training.evidence import EpochEvaluator
 from siftrec.learned.training.isolation import check_device, isolated
 from siftrec.learned.training.rules import DEFAULT_RULE
 from siftrec.learned.training.schedule import Schedule
-from siftrec.learned.training.selection import Selection, copy_of
+from siftrec.learned.training.selection import Selection, copy_state
 from siftrec.learned.training.state import State
 from siftrec.models.estimator import Fitted, Job
 from siftrec.scoring.ranking import Ranker
 
-LONGEST = 10  # times the planned epochs
-DIVERGED = 1e4  # times the phase's first loss
-
-
-@dataclass(frozen=True)
-class Trained:
-    model: Model
-    method: Method | None = None
-    selection: Selection | None = None
-    end: State | None = None
-    """Where a method that continues this run starts."""
-
-    def choose(self, rule: str) -> float:
-        """Give the model the weights that `rule` chose. Returns their epoch: 0 if it has none."""
-        return self.selection.restore(rule) if self.selection else 0
-
-    def fitted(self, job: Job, rule: str | None = None) -> Fitted:
-        """With the weights that `rule` chose. By default, that is the job's first rule."""
-        model, epoch, lengths = self.model, self.method.run.epoch if self.method else 0.0, ()
-        if self.selection:
-            epoch = self.choose(rule := rule or self.selection.rules[0].name)
-            lengths = self.selection.chosen[rule].lengths  # type: ignore[assignment]
-        with isolated():
-            rows = model.history.without_reviews()
-            ranker = Ranker(model.scorer(), rows, model.fallback_for(rows, job))
-        return FittedRun(
-            ranker=ranker,
-            config=model.config,
-            epoch=epoch,
-            lengths=lengths,
-            end=self.end,
-            trained=self,
-            job=job,
-        )
+MAX_LENGTH = 10  # times the planned epochs
+MAX_LOSS = 1e4  # times the phase's first loss
 
 
 @dataclass(frozen=True, kw_only=True)
-class FittedRun(Fitted):
-    trained: Trained
-    job: Job
+class Trained(Fitted):
+    """A fitted PyTorch model, with the checkpoints that its rules chose."""
 
-    def chosen_by(self, rule: str) -> Fitted:
-        return self.trained.fitted(self.job, rule)
+    job: Job
+    model: Model
+    method: Method | None = None
+    selection: Selection | None = None
+
+    def chosen_by(self, rule: str) -> Self:
+        if not self.selection:
+            return self
+        chosen = self.selection.restore(rule)
+        with isolated():
+            ranker = _build_ranker(self.model, self.job)
+        return replace(self, ranker=ranker, epoch=chosen.epoch, lengths=chosen.lengths)
 
     def findings(self) -> dict[str, Any]:
-        return self.trained.method.findings() if self.trained.method else {}
+        return self.method.findings() if self.method else {}
 
     def suspicion(self) -> np.ndarray | None:
         with isolated():
-            return (
-                self.trained.method.suspicion().numpy(force=True) if self.trained.method else None
-            )
+            return self.method.suspicion().numpy(force=True) if self.method else None
 
 
 def train(spec: Spec[Any], job: Job) -> Trained:
+    """Train a model, and leave it with the weights that the job's first rule chose."""
     keep_freed_blocks()
     with isolated():
         _seed_torch(job.seed, "weights")
         model = spec.build(spec.cls.prepared(job.rows))
         if not job.method:
             model.solve()
-            return Trained(model.eval())
+            ranker = _build_ranker(model.eval(), job)
+            return Trained(ranker=ranker, config=model.config, epoch=0.0, job=job, model=model)
         schedule, device = Schedule.of(job.options, spec.config), check_device(job.options.device)
         method = job.method.build(Run(model.to(device), job.seed, schedule.planned_epochs))
         method.to(device)
         selection = None
         if job.validation:
             built = {rule.name: rule.build() for rule in job.rules}
-            steers = not schedule.is_fixed or sum(p.selectable for p in method.phases()) > 1
-            if steers or method.continues_erm or not built:
+            has_phases = sum(phase.selectable for phase in method.phases()) > 1
+            if not schedule.is_fixed or has_phases or method.continues_erm or not built:
                 built.setdefault(DEFAULT_RULE.name, Spec.of(DEFAULT_RULE).build())
             evaluator = EpochEvaluator(
                 job.validation, method, model.fallback_for(model.history, job)
@@ -105,7 +82,24 @@ def train(spec: Spec[Any], job: Job) -> Trained:
         with torch.enable_grad():
             loop.run_phases(job.start)
         release_tables(loop.modules)
-        return Trained(model.eval(), method.eval(), selection, loop.next_phase_start())
+        loop.modules.eval()
+        chosen = selection.restore(selection.rules[0].name) if selection else None
+        return Trained(
+            ranker=_build_ranker(model, job),
+            config=model.config,
+            epoch=chosen.epoch if chosen else method.run.epoch,
+            lengths=chosen.lengths if chosen else (),
+            end=loop.next_phase_start(),
+            job=job,
+            model=model,
+            method=method,
+            selection=selection,
+        )
+
+
+def _build_ranker(model: Model, job: Job) -> Ranker:
+    rows = model.history.without_reviews()
+    return Ranker(model.scorer(), rows, model.fallback_for(rows, job))
 
 
 class Loop:
@@ -120,18 +114,19 @@ class Loop:
         self.lengths = dict(zip(selectable, lengths, strict=False))
         if lengths:
             self.phases = self.phases[: self.phases.index(selectable[len(lengths) - 1]) + 1]
-        self.earlier_epochs = 0  # Epochs are numbered on through the selectable phases.
+        self.earlier_epochs = 0  # Epoch numbers continue across the selectable phases.
         self.first_loss = 0.0
-        self.beginnings: list[State] = []  # Each phase's first weights. The seed gives the first's.
+        # The weights that each phase began with. The first entry is empty: the seed gives those.
+        self.beginnings: list[State] = []
 
     def run_phases(self, start: State | None) -> None:
         if start:
             self.resume(start)
         for phase in self.phases[len(self.beginnings) :]:
             if self.selection and self.selection.chosen:
-                self.selection.go_on_from(DEFAULT_RULE.name, self.earlier_epochs)
+                self.selection.continue_from(DEFAULT_RULE.name, self.earlier_epochs)
             self.beginnings.append(
-                copy_of(self.modules) if self.checkpointer and self.beginnings else {}
+                copy_state(self.modules) if self.checkpointer and self.beginnings else {}
             )
             self.begin(phase)
             self.finish_phase()
@@ -160,7 +155,7 @@ class Loop:
         self.earlier_epochs += run.epoch if run.phase.selectable else 0
 
     def next_phase_start(self) -> State:
-        """The state that the next training phase starts from."""
+        """Return the state that the next training phase starts from."""
         return {
             "beginnings": self.beginnings,
             "clock": [self.earlier_epochs, self.run.epoch, self.run.step, self.first_loss],
@@ -168,7 +163,7 @@ class Loop:
         }
 
     def state(self) -> State:
-        """All that the next epoch depends on. Its random draws follow from its number."""
+        """Return a checkpoint. It needs no random state, since each epoch has its own seed."""
         optimisers = [optimiser.state() for optimiser in self.optimisers]
         return self.next_phase_start() | {
             "weights": self.modules.state_dict(),
@@ -191,7 +186,7 @@ class Loop:
 
     @property
     def optimisers(self) -> list[Optimiser]:
-        return self.method.optimisers + self.method.side_optimisers
+        return self.method.optimisers + self.method.auxiliary_optimisers
 
     def run_epoch(self) -> None:
         run, every = self.run, self.schedule.eval_steps
@@ -206,19 +201,19 @@ class Loop:
                 self.first_loss = abs(float(loss))
             run.step += 1
             if every and run.step % every == 0:
-                self.settle(float(loss))
+                self.flush_and_check(float(loss))
                 self.evaluate(run.epoch + min(steps / run.model.steps_per_epoch, 1))
         if not steps:
             raise SiftrecError("There is nothing to train on: every user has every item.")
-        self.settle(float(loss))
+        self.flush_and_check(float(loss))
 
-    def settle(self, loss: float) -> None:
+    def flush_and_check(self, loss: float) -> None:
         """Bring the weights up to date, and stop a run that has diverged."""
         run = self.run
         for optimiser in self.method.optimisers:
-            optimiser.settle()
+            optimiser.flush()
         total = sum(float(weight.detach().sum()) for weight in run.model.parameters())
-        if not (isfinite(total) and abs(loss) < DIVERGED * max(self.first_loss, 1)):
+        if not (isfinite(total) and abs(loss) < MAX_LOSS * max(self.first_loss, 1)):
             raise SiftrecError(
                 f"Training diverged in epoch {run.epoch + 1}, with a loss of {loss:.3g}. "
                 f"Lower {run.model.name}.learning_rate from {run.model.config.learning_rate:g}."
@@ -230,7 +225,7 @@ class Loop:
             self.selection.evaluate(epoch)
 
     def last_epoch(self) -> float:
-        """Where the phase will end, unless validation improves before then."""
+        """Return the epoch at which the phase will end, unless validation improves before then."""
         run = self.run
         if run.phase in self.lengths:
             return self.lengths[run.phase]
@@ -241,7 +236,7 @@ class Loop:
         chosen = self.selection.chosen.get(DEFAULT_RULE.name)
         best = chosen.epoch - self.earlier_epochs if chosen else run.epoch
         start = max(best, run.warmup_steps / run.model.steps_per_epoch)
-        return min(start + self.schedule.patience(run.model), LONGEST * run.planned_epochs)
+        return min(start + self.schedule.patience(run.model), MAX_LENGTH * run.planned_epochs)
 
 
 def _seed_torch(*keys: int | str) -> None:
