@@ -12,9 +12,8 @@ import siftrec
 from siftrec.api.listing import help_of, options_of
 from siftrec.cli.main import app
 from siftrec.data.catalogue import DATASETS
-from siftrec.models.registry import METHODS
 from siftrec.learned.training.rules import RULES
-from siftrec.models.registry import MODELS
+from siftrec.models.registry import METHODS, MODELS
 
 PAGE = Path(__file__).with_name("reference.md")
 OPENING = """# Reference

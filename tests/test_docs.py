@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 import siftrec
+from siftrec.learned.training.rules import RULES
+from siftrec.models.registry import METHODS, MODELS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -41,3 +43,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_documented_entry_point_groups_are_those_that_are_read():
+    page = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+    for registry in (MODELS, METHODS, RULES):
+        assert f"`siftrec.{registry.kind}s`" in page
+    assert f'[project.entry-points."siftrec.{METHODS.kind}s"]' in page

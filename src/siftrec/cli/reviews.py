@@ -9,7 +9,7 @@ import typer
 import siftrec
 from siftrec.cli.data import Data
 from siftrec.cli.flags import with_flags
-from siftrec.cli.serving import Model, Out, Spreadsheet
+from siftrec.cli.serving import ModelFile, Out, Spreadsheet
 from siftrec.common.errors import SiftrecError
 from siftrec.data.options import DataOptions
 from siftrec.learned.explain.options import ExplainOptions, QualityOptions
@@ -29,7 +29,7 @@ def aspects(data: Data, out: Out = None, spreadsheet: Spreadsheet = False, **opt
 
 @with_flags(lists=QualityOptions)
 def explain(
-    model: Model,
+    model: ModelFile,
     user: Annotated[str | None, typer.Option(help="Whose list.", metavar="ID")] = None,
     item: Annotated[str | None, typer.Option(help="The item to explain.", metavar="ID")] = None,
     versus: Annotated[

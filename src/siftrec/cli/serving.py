@@ -11,7 +11,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.common.files import Access
 from siftrec.data.options import IdFileOptions
 
-Model = Annotated[Path, typer.Argument(help="A file from `siftrec fit`.", metavar="MODEL")]
+ModelFile = Annotated[Path, typer.Argument(help="A file from `siftrec fit`.", metavar="MODEL")]
 Length = Annotated[int, typer.Option("-k", min=1, help="The length of a list.", metavar="N")]
 Allowed = Annotated[
     Path | None, typer.Option(help="A file of the only items to offer.", metavar="FILE")
@@ -31,7 +31,7 @@ Spreadsheet = Annotated[
 
 @with_flags(files=IdFileOptions)
 def recommend(
-    model: Model,
+    model: ModelFile,
     user: Annotated[
         list[str] | None, typer.Option(help="A user. Repeat it for more.", metavar="ID")
     ] = None,
@@ -68,7 +68,7 @@ def recommend(
 
 @with_flags(files=IdFileOptions)
 def similar(
-    model: Model,
+    model: ModelFile,
     item: Annotated[
         list[str] | None, typer.Option(help="An item. Repeat it for more.", metavar="ID")
     ] = None,
@@ -92,7 +92,7 @@ def similar(
 
 
 def embeddings(
-    model: Model,
+    model: ModelFile,
     of: Annotated[str, typer.Option(help="Whose vectors.", metavar="items | users")] = "items",
     out: Out = None,
     spreadsheet: Spreadsheet = False,
@@ -107,7 +107,7 @@ def embeddings(
 
 
 def suspects(
-    model: Model,
+    model: ModelFile,
     top: Annotated[
         int | None, typer.Option(min=1, help="Only this many rows.", metavar="N")
     ] = None,

@@ -46,6 +46,3 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> SiftrecError:
     return SiftrecError(
         f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known) or 'none'}."
     )
-
-
-INSTALL_NEURAL = 'pip install "siftrec[neural]"'
