@@ -7,7 +7,7 @@ import siftrec
 from siftrec.common import memory
 from siftrec.common.errors import SiftrecError
 from siftrec.data import limits
-from siftrec.data.tables import prose
+from siftrec.data.tables import cells
 from siftrec.evaluation.export import export_split
 
 ODD = ['Good, "sturdy".\n\n# Verdict\nu9,i9,5', "", "=1+1; très 🙂", "- light\n- cheap", "10"]
@@ -161,7 +161,7 @@ def test_the_audit_counts_training_rows_without_text(reviews):
 
 def test_text_that_cannot_fit_names_the_way_out(reviews, monkeypatch):
     monkeypatch.setattr(memory, "available", lambda: 10**6)
-    monkeypatch.setattr(prose, "BYTES_PER_BYTE", 10**4)
+    monkeypatch.setattr(cells, "BYTES_PER_BYTE", 10**4)
     with pytest.raises(SiftrecError, match="--text-col none"):
         siftrec.load(reviews)
     assert siftrec.load(reviews, text_col="none").train.texts is None

@@ -7,8 +7,7 @@ from typer.testing import CliRunner
 
 from siftrec.cli.main import app
 from siftrec.data.options import SimulationOptions
-from siftrec.data.simulated_english import ASPECTS
-from siftrec.data.simulated_reviews import planted_aspects
+from siftrec.data.simulated_reviews import ASPECTS, planted_aspects
 from siftrec.data.simulation import planted_mentions, simulate
 
 OPTIONS = SimulationOptions(users=300, items=200, interactions=3000, reviews=True)

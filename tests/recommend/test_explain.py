@@ -11,8 +11,7 @@ from siftrec.common.component import Spec
 from siftrec.common.errors import SiftrecError
 from siftrec.data.mentions import Mention, cells
 from siftrec.data.options import SimulationOptions
-from siftrec.data.simulated_english import ASPECTS
-from siftrec.data.simulated_reviews import planted_aspects
+from siftrec.data.simulated_reviews import ASPECTS, planted_aspects
 from siftrec.learned.aspects import Attends, Entries
 from siftrec.learned.explain import search
 from siftrec.learned.explain.asking import explain

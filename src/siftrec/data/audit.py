@@ -57,8 +57,7 @@ def audit(split: Split, protocol: Protocol = "strict") -> list[Finding]:
         *_weights(split),
         *_repeats(split),
         *(() if split.repeats else _overlaps(split, protocol)),
-        *_test_users(split, scored, protocol),
-        *_cold_items(split, scored, protocol),
+        *_test_coverage(split, scored, protocol),
         *_noise(split),
         *_concentration(split.train),
         *_dominant_user(split),
@@ -170,7 +169,7 @@ def _overlaps(split: Split, protocol: Protocol) -> Iterator[Finding]:
     )
 
 
-def _test_users(split: Split, scored: Interactions, protocol: Protocol) -> Iterator[Finding]:
+def _test_coverage(split: Split, scored: Interactions, protocol: Protocol) -> Iterator[Finding]:
     is_scored = scored.user_counts > 0
     yield from _portion(
         "users-without-targets",
@@ -189,9 +188,6 @@ def _test_users(split: Split, scored: Interactions, protocol: Protocol) -> Itera
     if (count := int(is_scored.sum())) < ENOUGH_TEST_USERS:
         message = f"With {counted(count, 'test user')} to score, small differences will be chance."
         yield Finding("few-test-users", "warning", message, count)
-
-
-def _cold_items(split: Split, scored: Interactions, protocol: Protocol) -> Iterator[Finding]:
     unless = "unless hit by chance" if protocol == "published" else "if validation lacks them too"
     yield from _portion(
         "cold-items",

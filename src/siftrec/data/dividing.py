@@ -23,7 +23,6 @@ TRAIN, VALID, TEST = range(3)
 ENOUGH_TEST_USERS = 200
 SHORTEST_REVIEW = 20
 
-Lots = NDArray[np.uint64]
 Labels = NDArray[np.int8]
 
 
@@ -119,7 +118,7 @@ def _originals(units: Interactions) -> Indices:
     return np.where((reviews == 0) | is_shared[reviews], np.arange(len(units)), earliest[reviews])
 
 
-def _draw_lots(rows: Interactions, users: Ids, items: Ids, seed: int) -> Lots:
+def _draw_lots(rows: Interactions, users: Ids, items: Ids, seed: int) -> NDArray[np.uint64]:
     """A random number for each pair, which depends only on the seed and the text of its ids."""
     salt, *odd = stream(seed, "split").integers(2**64, size=4, dtype=np.uint64) | np.uint64(1)
     lots = users.hashes[rows.users] * salt + items.hashes[rows.items]
@@ -151,9 +150,8 @@ def _homes(
     tenths = _tenth(units.user_counts)
     held_out = np.minimum(tenths, 1) if strategy == "last" else tenths
     user_by_user = order[argsort(units.users[order].astype(np.int64))]
-    return _cut(
-        user_by_user, units.user_counts, held_out, held_out * has_test
-    ), strategy or "temporal"
+    homes = _cut(user_by_user, units.user_counts, held_out, held_out * has_test)
+    return homes, strategy or "temporal"
 
 
 def _with_spare_units(

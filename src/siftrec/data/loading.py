@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.aspects.attaching import with_aspects
-from siftrec.data.aspects.cornac import is_cornac
+from siftrec.data.aspects.reading import is_cornac
 from siftrec.data.catalogue import fetch_aspects
 from siftrec.data.dividing import TRAIN, Division, divide
 from siftrec.data.interactions import Interactions
@@ -19,6 +19,7 @@ from siftrec.data.logs.sources import Source, located
 from siftrec.data.numbering import Ids, renumbered
 from siftrec.data.options import DataOptions
 from siftrec.data.periods import NumberedEvents
+from siftrec.data.sorting import order_of_events
 from siftrec.data.split import Split
 from siftrec.data.wording import counted
 
@@ -105,7 +106,8 @@ def _numbered(parts: list[Events]) -> tuple[list[NumberedEvents], Ids, Ids]:
     for events, *ids in zip(parts, user_columns, item_columns, strict=True):
         rows = Interactions(ids[0], ids[1], len(users.values), len(items.values))
         rows = replace(rows, times=events.times, texts=events.texts)
-        files.append(NumberedEvents.of(rows, events.is_anonymous, list(events.notes)))
+        order = order_of_events(rows, ~events.is_anonymous)
+        files.append(NumberedEvents(rows, order, events.is_anonymous, list(events.notes)))
     return files, users, items
 
 
@@ -127,8 +129,9 @@ def _add_feedback(files: list[NumberedEvents], parts: list[Events], feedback: Fe
     """Returns the condition that the negative events meet."""
     for file, events in zip(files, parts, strict=True):
         file.rows = replace(file.rows, **feedback.columns(events, file.notes))
-    for file in () if feedback.reasons else files:
-        file.rows = replace(file.rows, stances=None)
+    if not feedback.reasons:
+        for file in files:
+            file.rows = replace(file.rows, stances=None)
     return " or ".join(feedback.reasons)
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from siftrec.data.interactions import Indices, Interactions
-from siftrec.data.sorting import by_pair, inverse
+from siftrec.data.sorting import argsort, inverse
 from siftrec.data.tables.table import as_text
 
 
@@ -74,7 +74,7 @@ def renumbered(
                 undone=None if rows.undone is None else rows.undone[item_order],
             )
             group[n] = rows = rows.resized(len(user_order), len(item_order))
-            group[n] = by_pair(rows)
+            group[n] = rows.take(argsort(rows.users * rows.n_items + rows.items))
     return users.values[user_order], items.values[item_order]
 
 

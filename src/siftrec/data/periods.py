@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.dividing import TEST, TRAIN, VALID, Division, period_of
 from siftrec.data.interactions import Interactions, Mask, Stance, Visits
-from siftrec.data.sorting import order_of_events
 from siftrec.data.wording import counted
 
 
@@ -21,10 +20,6 @@ class NumberedEvents:
     """The events that are kept and have a user, by user, item and time."""
     is_anonymous: Mask
     notes: list[str]
-
-    @classmethod
-    def of(cls, rows: Interactions, is_anonymous: Mask, notes: list[str]) -> Self:
-        return cls(rows, order_of_events(rows, ~is_anonymous), is_anonymous, notes)
 
     def drop_rare(self, least: int) -> None:
         """Drop users and items with fewer pairs than this, until none is left."""
@@ -78,10 +73,8 @@ class NumberedEvents:
         times = np.zeros(len(events)) if events.times is None else events.times
         order, periods = np.lexsort([events.items, times]), period_of(times, valid, test)
         for some in (events.take(order[periods[order] == part]) for part in (TRAIN, VALID, TEST)):
-            kept, rejected = (
-                some.positives(),
-                some.items[some.is_negative & (some.stances == Stance.REJECTED)],
-            )
+            kept = some.positives()
+            rejected = some.items[some.is_negative & (some.stances == Stance.REJECTED)]
             undone = np.bincount(rejected, minlength=some.n_items)
             left = np.maximum(undone - kept.item_counts, 0)
             visits = Visits(kept.items, kept.times).without(undone)

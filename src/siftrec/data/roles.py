@@ -7,9 +7,9 @@ from functools import partial
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.event_types import is_known_type, words_of
+from siftrec.data.tables.cells import MISSING, NUMBER
 from siftrec.data.tables.columns import Column, by_name, by_number, complete, plain
-from siftrec.data.tables.numbers import MISSING, NUMBER
-from siftrec.data.tables.sheet import Row, Sheet
+from siftrec.data.tables.table import Row, Sheet
 from siftrec.data.tables.times import COMPACT_DATE
 from siftrec.data.wording import listed, quoted
 

@@ -1,5 +1,6 @@
-"""Reviews whose truth is known: users care about three aspects, and items have a quality on all."""
+"""Simulated reviews. Each user cares about three aspects, and each item has a quality on all."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -10,8 +11,56 @@ from siftrec.common.randomness import stream
 from siftrec.data.interactions import Indices
 from siftrec.data.mentions import Mention, cells
 from siftrec.data.options import SimulationOptions
-from siftrec.data.simulated_english import ASIDES, ASPECTS, clauses
 
+# Each aspect's own good and bad adjective. General lexicons lack many of them.
+ASPECTS = {
+    "battery": ("dependable", "feeble"),
+    "blade": ("sharp", "blunt"),
+    "button": ("responsive", "mushy"),
+    "cable": ("durable", "brittle"),
+    "case": ("roomy", "cramped"),
+    "color": ("vivid", "faded"),
+    "cushion": ("plush", "lumpy"),
+    "design": ("elegant", "clunky"),
+    "fabric": ("breathable", "scratchy"),
+    "frame": ("sturdy", "flimsy"),
+    "handle": ("sturdy", "flimsy"),
+    "hinge": ("smooth", "creaky"),
+    "lid": ("airtight", "leaky"),
+    "manual": ("helpful", "confusing"),
+    "motor": ("powerful", "noisy"),
+    "packaging": ("neat", "wasteful"),
+    "price": ("affordable", "steep"),
+    "screen": ("crisp", "blurry"),
+    "software": ("intuitive", "buggy"),
+    "speaker": ("crisp", "tinny"),
+    "strap": ("durable", "flimsy"),
+    "tripod": ("sturdy", "wobbly"),
+    "warranty": ("generous", "stingy"),
+    "zipper": ("smooth", "sticky"),
+}
+GENERAL = (("good", "bad"), ("great", "poor"), ("excellent", "terrible"), ("nice", "awful"))
+PLAIN = (
+    "the {aspect} is {opinion}",
+    "the {aspect} is really {opinion}",
+    "the {aspect} was {opinion}",
+    "the {aspect} seems {opinion}",
+    "its {aspect} is rather {opinion}",
+    "I think the {aspect} is {opinion}",
+    "I found the {aspect} {opinion}",
+    "it has a really {opinion} {aspect}",
+    "{opinion} {aspect}",
+    "the {aspect} on mine is {opinion}",
+)
+NEGATED = ("the {aspect} is not {opinion}", "the {aspect} isn't {opinion} at all")
+ASIDES = (
+    "I bought this last month.",
+    "It arrived on Tuesday.",
+    "I got it for my sister.",
+    "We use it every day.",
+    "This is my second one.",
+    "I have had it since March.",
+)
 ATTENTION = (0.5, 0.3, 0.2)
 # An item's appeal on an aspect is exp(PULL × quality), where quality is standard normal.
 PULL = 1.5
@@ -19,6 +68,15 @@ PULL = 1.5
 MENTIONED = (1.0, 0.6, 0.6, 0.3)
 # A mention is praise where the quality, as this reviewer felt it, is above the bar.
 BAR, DISAGREEMENT = -0.2, 0.4
+
+
+def _clauses(aspect: str, is_praise: bool) -> Iterator[tuple[str, Mention]]:
+    """The ways to praise or fault an aspect. Half use its own adjectives."""
+    for good, bad in (*GENERAL, *[ASPECTS[aspect]] * len(GENERAL)):
+        meant, opposite = (good, bad) if is_praise else (bad, good)
+        for forms, opinion in ((PLAIN, meant), (NEGATED, opposite)):
+            mention = Mention(aspect, opinion, 1.0 if is_praise else -1.0)
+            yield from ((form.format(aspect=aspect, opinion=opinion), mention) for form in forms)
 
 
 @dataclass(frozen=True)
@@ -80,7 +138,10 @@ def _mentioned(
 def _phrase_book() -> tuple[np.ndarray, np.ndarray]:
     """Clauses and their `Mention`s, each by aspect, praise and wording."""
     entries: list[tuple[str, Mention]] = [
-        entry for aspect in ASPECTS for praise in (False, True) for entry in clauses(aspect, praise)
+        entry
+        for aspect in ASPECTS
+        for praise in (False, True)
+        for entry in _clauses(aspect, praise)
     ]
     wordings, mentions = (cells(c).reshape(len(ASPECTS), 2, -1) for c in zip(*entries, strict=True))
     return wordings, mentions

@@ -70,7 +70,7 @@ def _clicks(options: SimulationOptions) -> tuple["pd.DataFrame", Indices, Indice
     import pandas as pd
 
     size, ids = options.interactions, options.users + options.items
-    for_reviews = options.reviews * (BYTES_PER_REVIEW * size + BYTES_PER_REVIEWED_ID * ids)
+    for_reviews = BYTES_PER_REVIEW * size + BYTES_PER_REVIEWED_ID * ids if options.reviews else 0
     memory.require(BYTES_PER_ROW * size + BYTES_PER_ID * ids + for_reviews, "This simulation")
     random = stream(options.seed, "simulation", "clicks")
     false_clicks = round(options.noise * size)

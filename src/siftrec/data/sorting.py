@@ -33,10 +33,6 @@ def inverse(order: np.ndarray, size: int | None = None) -> Indices:
     return places
 
 
-def by_pair(rows: Interactions) -> Interactions:
-    return rows.take(argsort(rows.users * rows.n_items + rows.items))
-
-
 def order_of_events(events: Interactions, wanted: Mask) -> NDArray[np.int32]:
     """The wanted events in order of user, item and time. Those with no time come last."""
     order = np.flatnonzero(wanted).astype(np.int32)

@@ -10,9 +10,8 @@ import pandas as pd
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
 from siftrec.data.roles import ITEM, USER
+from siftrec.data.tables.cells import id_cells, numbers
 from siftrec.data.tables.columns import Column
-from siftrec.data.tables.ids import id_cells
-from siftrec.data.tables.numbers import numbers
 from siftrec.data.tables.reading import read_table
 from siftrec.data.tables.table import Table
 from siftrec.data.wording import counted

@@ -13,7 +13,7 @@ import numpy as np
 from siftrec.data.interactions import Interactions
 from siftrec.data.mentions import Mention, cells
 from siftrec.reviews.patterns import Candidate, parse_clauses
-from siftrec.reviews.polarity import Polarities, select_ratings
+from siftrec.reviews.polarity import Use, get_sign, learn_polarities
 from siftrec.reviews.vocabulary import Vocabulary
 
 ParsedReview = tuple[Candidate, ...]
@@ -45,7 +45,7 @@ def parse_reviews(texts: Iterable[str]) -> list[ParsedReview]:
 @dataclass(frozen=True)
 class Extractor:
     vocabulary: Vocabulary
-    polarities: Polarities
+    polarities: dict[Use, int]
 
     @classmethod
     def fit(cls, reviews: list[ParsedReview], signal: np.ndarray | None = None) -> Self:
@@ -59,7 +59,7 @@ class Extractor:
             }
             for review in reviews
         )
-        return cls(vocabulary, Polarities.fit(uses, select_ratings(signal)))
+        return cls(vocabulary, learn_polarities(uses, signal))
 
     def extract(self, reviews: Iterable[ParsedReview]) -> Iterator[tuple[Mention, ...]]:
         mention = cache(self.to_mention)
@@ -69,6 +69,6 @@ class Extractor:
         """The sentiment is that of the opinion word if there is one, or else of the clause."""
         if not (aspect := self.vocabulary.find_aspect(candidate.phrase)):
             return None
-        if sign := self.polarities.get_sign(aspect, candidate.opinion):
+        if sign := get_sign(self.polarities, aspect, candidate.opinion):
             return Mention(aspect, candidate.opinion, float(-sign if candidate.negated else sign))
         return Mention(aspect, "", float(candidate.tone))

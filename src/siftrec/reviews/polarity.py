@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from math import isnan, sqrt
 from statistics import fmean, pstdev
-from typing import Self
 
 import numpy as np
 
@@ -19,44 +17,35 @@ Z_THRESHOLD = 2.5
 """How many standard errors a word's mean rating must be from the overall mean to give it a sign."""
 
 
-@dataclass(frozen=True)
-class Polarities:
-    learned: dict[Use, int]
+def learn_polarities(uses: Iterable[set[Use]], signal: np.ndarray | None) -> dict[Use, int]:
+    """Learn signs from each review's rating, and the uses in it that are not negated.
 
-    @classmethod
-    def fit(cls, uses: Iterable[set[Use]], stars: np.ndarray | None) -> Self:
-        """Learn signs from each review's rating, and the uses in it that are not negated."""
-        if stars is None:
-            return cls({})
-        known = stars[~np.isnan(stars)].tolist()
-        mean, spread = fmean(known), pstdev(known)
-        ratings, evaluative = defaultdict(list), set[str]()
-        for review, rating in zip(uses, stars.tolist(), strict=True):
-            evaluative.update(word for aspect, word in review if not aspect)
-            for use in () if isnan(rating) else review | {("", word) for _, word in review}:
-                ratings[use].append(rating)
-        signs = {
-            use: _learn_sign(use, (fmean(given) - mean) / spread, len(given))
-            for use, given in ratings.items()
-            if len(given) >= (MIN_PAIR_USES if use[0] else MIN_USES)
-            and use[1] in evaluative  # Nothing is "very electric".
-        }
-        return cls({use: sign for use, sign in signs.items() if sign is not None})
-
-    def get_sign(self, aspect: str, word: str) -> int:
-        """Return 1 or −1, or 0 for a neutral word."""
-        if word.startswith("too "):
-            return -1
-        general = self.learned.get(("", word), load_opinions().get(word, 0))
-        return self.learned.get((aspect, word), general)
+    A signal counts as ratings if it varies, and has whole or half steps from 0 to 10.
+    """
+    known = [] if signal is None else signal[~np.isnan(signal)].tolist()
+    if signal is None or len(set(known)) < 2 or not np.isin(known, np.arange(21) / 2).all():
+        return {}
+    mean, spread = fmean(known), pstdev(known)
+    ratings, evaluative = defaultdict(list), set[str]()
+    for review, rating in zip(uses, signal.tolist(), strict=True):
+        evaluative.update(word for aspect, word in review if not aspect)
+        for use in () if isnan(rating) else review | {("", word) for _, word in review}:
+            ratings[use].append(rating)
+    signs = {
+        use: _learn_sign(use, (fmean(given) - mean) / spread, len(given))
+        for use, given in ratings.items()
+        if len(given) >= (MIN_PAIR_USES if use[0] else MIN_USES)
+        and use[1] in evaluative  # Nothing is "very electric".
+    }
+    return {use: sign for use, sign in signs.items() if sign is not None}
 
 
-def select_ratings(signal: np.ndarray | None) -> np.ndarray | None:
-    """Return the signal if it holds ratings: whole or half steps from 0 to 10 that vary."""
-    if signal is None:
-        return None
-    levels = np.unique(signal[~np.isnan(signal)])
-    return signal if len(levels) > 1 and np.isin(levels, np.arange(21) / 2).all() else None
+def get_sign(learned: dict[Use, int], aspect: str, word: str) -> int:
+    """Return 1 or −1, or 0 for a neutral word."""
+    if word.startswith("too "):
+        return -1
+    general = learned.get(("", word), load_opinions().get(word, 0))
+    return learned.get((aspect, word), general)
 
 
 def _learn_sign(use: Use, lift: float, count: int) -> int | None:

@@ -15,9 +15,7 @@ from siftrec.data.aspects.reading import read_tuples
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.mentions import Mention, cells
 from siftrec.data.split import Split
-from siftrec.data.tables.ids import id_cells
-from siftrec.data.tables.numbers import numbers
-from siftrec.data.tables.prose import unguarded
+from siftrec.data.tables.cells import id_cells, numbers, unguarded
 from siftrec.data.tables.table import Table
 from siftrec.data.wording import counted, quoted
 

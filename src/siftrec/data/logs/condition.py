@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import reduce
@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from siftrec.common.errors import SiftrecError
 from siftrec.data.interactions import Mask
 from siftrec.data.roles import EVENT, SIGNAL
-from siftrec.data.tables.numbers import holds_numbers, numbers
-from siftrec.data.tables.table import TEXT, Table
+from siftrec.data.tables.cells import holds_numbers, numbers
+from siftrec.data.tables.table import TEXT, Table, matches
 from siftrec.data.wording import listed, quoted
 
 ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
@@ -31,14 +31,15 @@ LONGEST = 10_000
 class Comparison:
     column: str
     relation: str
-    """An order, `in` or `not in`."""
+    """One of `ORDERS`, `in` or `not in`."""
     values: tuple[str, ...]
 
-    def comparisons(self) -> Iterator["Comparison"]:
-        yield self
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
 
     def passes(self, tables: Sequence[Table], test: "Condition") -> list[Mask | None]:
-        """For each table that has the column, which rows pass. A row with no value fails."""
+        """Mark the rows that pass, in each table that has the column. An empty cell fails."""
         role = test.role_of(self.column, tables)
         present = [t for t in tables if role in t.columns and not t.is_empty(role).all()]
         if not present and test.is_known_good:
@@ -80,11 +81,9 @@ class Comparison:
                 f"{test.option} cannot be right: {tables[0].label(role)} {problem}. "
                 f"Its values include {listed(texts[0][:10])}."
             )
+        masks = [np.asarray(pc.is_in(text, words)) for text in texts]
         if self.relation == "not in":
-            words = known.filter(
-                pc.invert(pc.is_in(known, pa.array([*words.to_pylist(), ""], TEXT)))
-            )
-        masks = (np.asarray(pc.is_in(text, words)) for text in texts)
+            masks = [~mask & ~matches(text, "") for mask, text in zip(masks, texts, strict=True)]
         return [mask[places] for mask, (_, places) in zip(masks, coded, strict=True)]
 
 
@@ -93,9 +92,9 @@ class Junction:
     word: str
     parts: tuple["Comparison | Junction", ...]
 
-    def comparisons(self) -> Iterator[Comparison]:
-        for part in self.parts:
-            yield from part.comparisons()
+    @property
+    def columns(self) -> list[str]:
+        return [column for part in self.parts for column in part.columns]
 
     def passes(self, tables: Sequence[Table], test: "Condition") -> list[Mask | None]:
         """A table is judged by the comparisons whose columns it has."""
@@ -117,7 +116,7 @@ class Condition:
 
     @property
     def columns(self) -> list[str]:
-        return [comparison.column for comparison in self._parsed().comparisons()]
+        return self._parsed().columns
 
     def passes(self, tables: Sequence[Table]) -> list[Mask | None]:
         return self._parsed().passes(tables, self)

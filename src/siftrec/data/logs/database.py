@@ -9,7 +9,7 @@ from typing import Any
 from siftrec.common.errors import SiftrecError
 from siftrec.common.text import without_passwords
 from siftrec.data.tables.frames import read_frame
-from siftrec.data.tables.sheet import Sheet
+from siftrec.data.tables.table import Sheet
 
 ROWS_AT_ONCE = 200_000
 INSTALL = (

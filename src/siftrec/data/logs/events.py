@@ -14,9 +14,8 @@ from siftrec.data.logs.placeholders import with_ids
 from siftrec.data.logs.values import Types, read_values
 from siftrec.data.numbering import Coded
 from siftrec.data.options import DataOptions
+from siftrec.data.tables.cells import holds_numbers, id_cells
 from siftrec.data.tables.columns import Column, plain
-from siftrec.data.tables.ids import id_cells
-from siftrec.data.tables.numbers import holds_numbers
 from siftrec.data.tables.table import Table
 from siftrec.data.wording import counted, listed, quoted
 
@@ -74,8 +73,8 @@ def conditions_of(options: DataOptions, is_known_good: bool = False) -> list[Con
 def read_events(parts: Sequence[Sequence[Any]], options: DataOptions) -> list[Events]:
     """The events of each part. Conditions are judged on all together, as one may lack a column."""
     clean, negative = conditions_of(options)
-    wanted = _wanted(options, [test for test in (clean, negative) if test])
-    read = (read_log(p, wanted + _text(options, n > 0), options) for n, p in enumerate(parts))
+    tests = [test for test in (clean, negative) if test]
+    read = (read_log(p, _wanted(options, tests, n > 0), options) for n, p in enumerate(parts))
     tables, anonymous = zip(*(with_ids(table, options) for table in read), strict=True)
     cleans, negatives = (t.passes(tables) if t else [None] * len(tables) for t in (clean, negative))
     if clean:
@@ -86,7 +85,7 @@ def read_events(parts: Sequence[Sequence[Any]], options: DataOptions) -> list[Ev
     ]
 
 
-def _wanted(options: DataOptions, tests: list[Condition]) -> list[Column]:
+def _wanted(options: DataOptions, tests: list[Condition], is_held_out: bool) -> list[Column]:
     named: dict[str, str] = {}
     for test in tests:
         named |= {n: test.option for n in test.columns if plain(n) != "signal" and n not in named}
@@ -95,6 +94,8 @@ def _wanted(options: DataOptions, tests: list[Condition]) -> list[Column]:
         is_usual = roles.SIGNAL.knows(name) and not roles.EVENT.knows(name)
         if is_usual and option == "--clean" and not (options.signal_col or signal.chosen):
             signal = replace(signal, chosen=name, option=option)
+    # Only the training part must have the column that --text-col names.
+    text = replace(roles.TEXT, is_spare=is_held_out or not options.text_col)
     return [
         roles.chosen(roles.USER, options.user_col),
         roles.chosen(roles.ITEM, options.item_col),
@@ -104,13 +105,8 @@ def _wanted(options: DataOptions, tests: list[Condition]) -> list[Column]:
         *([roles.RATING] if signal.usual else []),
         *roles.MARKS,
         *(Column(tested(name), chosen=name, option=option) for name, option in named.items()),
+        roles.chosen(text, options.text_col),
     ]
-
-
-def _text(options: DataOptions, is_held_out: bool) -> list[Column]:
-    """Only training rows need the column that was asked for."""
-    text = replace(roles.TEXT, is_spare=is_held_out or not options.text_col)
-    return [roles.chosen(text, options.text_col)]
 
 
 def _clean_note(mask: Mask | None, clean: Condition) -> str:
@@ -134,8 +130,8 @@ def events_of(
         notes.append(f"There is no review text in {table.label('text')}. Check --text-col.")
     used = ["user", "item", *(role for role in found if found[role] is not None)]
     columns = ", ".join(f"{role} from {table.label(role)}" for role in used)
-    read = {name for role, name in table.names.items() if role in used or role not in found}
-    if unused := [name for name in (*table.unused, *table.names.values()) if name not in read]:
+    sources = {role: n for role, n in table.names.items() if role in used or role not in found}
+    if unused := [n for n in (*table.unused, *table.names.values()) if n not in sources.values()]:
         notes.insert(0, f"Unused columns: {listed(dict.fromkeys(unused))}.")
     return Events(
         users=_ids(table, "user"),
@@ -149,9 +145,7 @@ def events_of(
         negative=negative,
         texts=found["text"],
         names={role: name if table.has_header else role for role, name in table.names.items()},
-        sources={
-            role: name for role, name in table.names.items() if role in used or role not in found
-        },
+        sources=sources,
         notes=(f"Read {counted(len(table), 'row')}: {columns}.", *table.notes, *notes),
     )
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -10,11 +10,10 @@ import numpy as np
 
 from siftrec.common.errors import SiftrecError, unknown
 from siftrec.data.event_types import stance_of
-from siftrec.data.interactions import are_negative
+from siftrec.data.interactions import Stance, are_negative
 from siftrec.data.logs.condition import NUMBER, Condition
-from siftrec.data.logs.events import Events
+from siftrec.data.logs.events import Events, Finding
 from siftrec.data.logs.scales import Scale, scale_of
-from siftrec.data.logs.stances import Weighed, find_stances
 from siftrec.data.options import DataOptions, FileOptions
 from siftrec.data.roles import is_rating_name
 from siftrec.data.tables.columns import plain
@@ -65,10 +64,7 @@ class Feedback:
         """The fields of `Interactions`, for a row of each event."""
         signal = self._signal(events, notes)
         weights = self._weights(events, signal, notes)
-        role = "signal" if self._weighs_ratings else "event"
-        weighed = None if weights is None else Weighed(role, weights)
-        stances, reasons = find_stances(events, self.scales, self.options.negative, weighed)
-        self.reasons += [reason for reason in reasons if reason not in self.reasons]
+        stances = self._find_stances(events, weights)
         names = self.type_names[:TYPE_BITS] if self.type_names[1:] else ()
         types = None
         if events.types and names:
@@ -124,6 +120,59 @@ class Feedback:
         if others:
             notes.append(f"Gave a weight of 1 to {listed(others)}.")
         return events.types.looked_up(given, np.float32("nan")) if events.types else weights
+
+    def _find_stances(self, events: Events, weights: np.ndarray | None) -> np.ndarray:
+        """Return each event's stance, and add to `reasons` what made any of them negative."""
+        stances, reasons = self._positive_stances(events), []
+        findings = sorted(self._find_negatives(events), key=lambda finding: finding.stance)
+        if events.negative is not None:
+            # An event that would be ignored anyway, such as an impression, is no rejection.
+            ignored = [found for _, _, found, stance in findings if stance == Stance.IGNORED]
+            stances[events.negative] = Stance.REJECTED
+            stances[events.negative & np.any(ignored, 0)] = Stance.IGNORED
+            reasons += [str(self.options.negative)] if events.negative.any() else []
+        if self.options.negative in (None, "auto"):
+            for role, condition, found, stance in findings:
+                # A weight overrules what its own column suggests.
+                if weights is not None and role == ("signal" if self._weighs_ratings else "event"):
+                    found = found & np.isnan(weights)
+                stances[found] = stance
+                reasons += [condition] if found.any() else []
+        if weights is not None and (weights <= 0).any():
+            stances[(weights == 0) & (stances != Stance.REJECTED)] = Stance.IGNORED
+            stances[weights < 0] = Stance.REJECTED
+            reasons.append("a weight of 0 or less")
+        self.reasons += [reason for reason in reasons if reason not in self.reasons]
+        return stances
+
+    def _positive_stances(self, events: Events) -> np.ndarray:
+        """Each event's stance if it is not negative. To rate an item is a choice."""
+        ratings = [role for role in events.values if self.scales[role].is_rating]
+        if events.types:
+            is_choice = np.array([stance_of(name) >= Stance.CHOSEN for name in events.types.names])
+            is_choice = is_choice[events.types.places]
+        else:
+            is_choice = np.full(len(events.is_anonymous), not ratings)
+        for role in ratings:
+            values = events.values[role]
+            is_choice |= ~np.isnan(values) & ~self.scales[role].is_unrated(values)
+        return np.where(is_choice, np.int8(Stance.CHOSEN), np.int8(Stance.SEEN))
+
+    def _find_negatives(self, events: Events) -> Iterator[Finding]:
+        names = events.names
+        if types := events.types:
+            for stance in (Stance.REJECTED, Stance.IGNORED):
+                is_so = np.array([stance_of(name) == stance for name in types.names])
+                words = sorted({name.lower() for name in np.array(types.names)[is_so]})
+                condition = f"{names['event']} in ({', '.join(words)})"
+                yield Finding("event", condition, is_so[types.places], stance)
+        yield from events.marks.values()
+        for role, values in events.values.items():
+            scale, is_marked = self.scales[role], names[role] in map(names.get, events.marks)
+            if (found := scale.is_negative(values)).any() and not is_marked:
+                is_passive = scale.bottom == 0 and not scale.is_rating  # Shown, and not clicked.
+                stance = Stance.IGNORED if is_passive else Stance.REJECTED
+                yield Finding(role, scale.condition(names[role], values), found, stance)
 
     def _by_rating(self, events: Events) -> frozenset[str]:
         if "signal" not in events.values or not self.scales["signal"].is_rating:

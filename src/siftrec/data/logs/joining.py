@@ -17,8 +17,7 @@ from siftrec.data.options import FileOptions
 from siftrec.data.roles import find_roles
 from siftrec.data.tables.columns import Column, plain, recognised
 from siftrec.data.tables.reading import opened, pieces, tidied
-from siftrec.data.tables.sheet import Batch, Sheet
-from siftrec.data.tables.table import Table, gathered
+from siftrec.data.tables.table import Batch, Sheet, Table, gathered
 from siftrec.data.wording import counted
 
 DAY_IN_PATH = re.compile(

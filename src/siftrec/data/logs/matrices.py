@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 from siftrec.common.errors import SiftrecError
 from siftrec.common.text import PADDING
 from siftrec.data.logs.placeholders import TOTAL
+from siftrec.data.tables.cells import MISSING, NUMBER
 from siftrec.data.tables.columns import Column, plain
-from siftrec.data.tables.numbers import MISSING, NUMBER
-from siftrec.data.tables.sheet import Batch, Sheet
-from siftrec.data.tables.table import as_text, matches
+from siftrec.data.tables.table import Batch, Sheet, as_text, matches
 
 # Jester writes 99 for a joke that was not rated.
 NO_EVENT = rf"{MISSING}|(0|99)([.,]0*)?|false|no|n"

@@ -10,9 +10,8 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data import roles
 from siftrec.data.logs.joining import PATH_DATE
 from siftrec.data.options import DataOptions
+from siftrec.data.tables.cells import holds_numbers, numbers, prose
 from siftrec.data.tables.columns import plain
-from siftrec.data.tables.numbers import holds_numbers, numbers
-from siftrec.data.tables.prose import prose
 from siftrec.data.tables.table import Table
 from siftrec.data.tables.times import FIRST_REAL_TIME, seconds
 from siftrec.data.wording import counted

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import cached_property, lru_cache
 
 from siftrec.common.errors import SiftrecError
-from siftrec.data.tables.sheet import Row, Sheet
+from siftrec.data.tables.table import Row, Sheet
 from siftrec.data.wording import listed, quoted
 
 # RecBole's types, and units in brackets, as in `user_id:token` and `Dwell (s)`.
@@ -126,11 +126,8 @@ def by_name(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
     taken = {chosen[c.role] for c in wanted if c.chosen and c.usual}
     places: dict[str, int | None] = {}
     for column in wanted:
-        barred = taken | (
-            {places[c.role] for c in wanted if c.usual and c.role in places}
-            if column.is_spare
-            else set()
-        )
+        used = {places.get(c.role) for c in wanted if c.usual}
+        barred = taken | used if column.is_spare else taken
         free = ["" if place in barred else name for place, name in enumerate(names)]
         places[column.role] = chosen[column.role] if column.chosen else column.find(free, source)
     return {role: place for role, place in places.items() if place is not None}

@@ -17,8 +17,7 @@ from siftrec.data.options import FileOptions
 from siftrec.data.tables import header
 from siftrec.data.tables.columns import Column, recognised
 from siftrec.data.tables.lists import as_lists
-from siftrec.data.tables.sheet import SAMPLE_ROWS, Batch, Row, Sheet
-from siftrec.data.tables.table import TEXT, matches
+from siftrec.data.tables.table import SAMPLE_ROWS, TEXT, Batch, Row, Sheet, matches
 from siftrec.data.wording import listed
 
 # Where two fit a file equally well, the one less often found inside a value comes first.

@@ -12,8 +12,7 @@ from scipy import sparse
 
 from siftrec.common.errors import NoRowsError, SiftrecError
 from siftrec.data import limits
-from siftrec.data.tables.sheet import SAMPLE_ROWS, Batch, Row, Sheet
-from siftrec.data.tables.table import TEXT, as_text
+from siftrec.data.tables.table import SAMPLE_ROWS, TEXT, Batch, Row, Sheet, as_text
 from siftrec.data.tables.text import mended
 from siftrec.data.tables.times import TICKS
 from siftrec.data.wording import counted

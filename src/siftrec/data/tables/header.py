@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from siftrec.common.errors import NoRowsError, SiftrecError
 from siftrec.data.options import FileOptions
 from siftrec.data.tables.columns import Column, recognised
-from siftrec.data.tables.sheet import SAMPLE_ROWS, Row, Sheet
-from siftrec.data.tables.table import as_text
+from siftrec.data.tables.table import SAMPLE_ROWS, Row, Sheet, as_text
 from siftrec.data.wording import counted
 
 NUMERIC = re.compile(r"\s*[-+]?\d[\d.,:/ TZ+-]*")
@@ -98,10 +97,8 @@ def _is_unlike(first: Row, rest: Sequence[Row], wanted: Sequence[Column]) -> boo
 def _names_items(first: Row, rest: Sequence[Row]) -> bool:
     """In a matrix, whether a row has different ids, most of which are not among the values."""
     names, values = [*filter(None, first[1:])], {cell for row in rest for cell in row[1:]}
-    is_distinct = len(set(names)) == len(names)
-    return is_distinct and 2 * sum(n in values or bool(FRACTION.fullmatch(n)) for n in names) < len(
-        names
-    )
+    like_values = sum(name in values or bool(FRACTION.fullmatch(name)) for name in names)
+    return len(set(names)) == len(names) and 2 * like_values < len(names)
 
 
 def without_comments(cells: pa.Table, width: int) -> pa.Table:

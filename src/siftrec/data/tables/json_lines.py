@@ -10,8 +10,7 @@ import pyarrow as pa
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data.tables.columns import Column
-from siftrec.data.tables.sheet import SAMPLE_ROWS, Sheet
-from siftrec.data.tables.table import TEXT, Table, gathered
+from siftrec.data.tables.table import SAMPLE_ROWS, TEXT, Sheet, Table, gathered
 from siftrec.data.tables.text import mended, numbered
 from siftrec.data.wording import quoted
 

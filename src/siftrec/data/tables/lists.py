@@ -10,7 +10,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data.options import FileOptions
 from siftrec.data.tables.columns import Column
 from siftrec.data.tables.header import is_comment, named_header
-from siftrec.data.tables.sheet import Batch, Row, Sheet
+from siftrec.data.tables.table import Batch, Row, Sheet
 from siftrec.data.tables.text import numbered
 from siftrec.data.wording import quoted
 

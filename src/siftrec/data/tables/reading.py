@@ -22,8 +22,7 @@ from siftrec.data.tables.columns import Column, locate
 from siftrec.data.tables.delimited import read_delimited
 from siftrec.data.tables.frames import read_frame, read_parquet
 from siftrec.data.tables.json_lines import read_json_lines
-from siftrec.data.tables.sheet import Sheet
-from siftrec.data.tables.table import Table, gathered
+from siftrec.data.tables.table import Sheet, Table, gathered
 from siftrec.data.tables.text import ZIP, all_bytes, blocks, unpacked
 from siftrec.data.tables.workbook import read_workbook
 from siftrec.data.wording import quoted

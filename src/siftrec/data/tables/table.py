@@ -1,6 +1,6 @@
-"""The columns that were asked for, with what is needed to point at a bad cell."""
+"""Every format is opened as a `Sheet`. A `Table` holds the columns that are chosen from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,10 +13,32 @@ from siftrec.common.errors import NoRowsError, SiftrecError
 from siftrec.data import limits
 from siftrec.data.wording import counted, quoted
 
+SAMPLE_ROWS = 100
+
+Row = list[str]
+Batch = tuple[Callable[[int], pa.ChunkedArray], np.ndarray]
+"""The cells at any place, which are read on demand, and the line of each row."""
 TEXT = pa.large_string()
 FILE_STEP = 2**40
 ROWS_AT_ONCE = 2_000_000
 SELDOM_REPEATED = ("time", "text")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    source: str
+    header: Row | None
+    sample: list[Row]
+    """For each column, its first cells as text."""
+    batches: Iterable[Batch]
+    unit: str = "line"
+    separator: str | None = None
+    notes: tuple[str, ...] = ()
+    is_header_guessed: bool = False
+
+    @property
+    def names(self) -> Row:
+        return self.header or [str(place + 1) for place in range(len(self.sample))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,6 @@ from siftrec.data import limits
 from siftrec.data.wording import listed
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
-# Spaces of every width, and the byte-order mark that joining two files leaves inside the result.
 
 
 @contextmanager

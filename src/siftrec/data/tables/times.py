@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from dateutil.parser import parse
 
 from siftrec.data.options import FileOptions
-from siftrec.data.tables.numbers import MISSING, holds_numbers, numbers
+from siftrec.data.tables.cells import MISSING, holds_numbers, numbers
 from siftrec.data.tables.table import Table, matches
 
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -49,10 +49,8 @@ def seconds(table: Table, role: str, options: FileOptions) -> np.ndarray:
         return _dates(table, role, options.date_order)
     values = numbers(table, role, options.decimal)
     lowest, highest = np.min(values, where=values > 0, initial=np.inf), np.nanmax(values, initial=0)
-    if (
-        FIRST_REAL_TIME <= lowest < np.inf
-        or EPOCH_SERIAL + 10_000 <= lowest <= highest <= LAST_SERIAL
-    ):
+    are_spreadsheet_days = EPOCH_SERIAL + 10_000 <= lowest <= highest <= LAST_SERIAL
+    if are_spreadsheet_days or FIRST_REAL_TIME <= lowest < np.inf:
         values = np.where((values == 0) | (values == -1), np.nan, values)
     if not ((values < EPOCH_SERIAL) | (values > LAST_SERIAL)).any():
         return np.round((values - EPOCH_SERIAL) * 86_400, 3)
@@ -144,11 +142,8 @@ def _midnight(day: str) -> float:
     day = re.sub(r"(?<=^\d{4})-?Q([1-4])$", lambda q: f"-{3 * int(q[1]) - 2}", day)
     try:
         moment = parse(day, default=datetime(1, 1, 1, tzinfo=UTC), tzinfos=offset)
-        return (
-            moment.timestamp()
-            if moment.year > 1 and not re.fullmatch(r"\d{5,7}|\d{,3}", day)
-            else np.nan
-        )
+        has_year = moment.year > 1 and not re.fullmatch(r"\d{5,7}|\d{,3}", day)
+        return moment.timestamp() if has_year else np.nan
     except KeyError:
         return np.inf
     except (ValueError, OverflowError):

@@ -16,7 +16,7 @@ from siftrec.common.errors import NoRowsError, SiftrecError, unknown
 from siftrec.data.options import FileOptions
 from siftrec.data.tables.columns import Column
 from siftrec.data.tables.header import find_table, named_header, without_comments
-from siftrec.data.tables.sheet import SAMPLE_ROWS, Row, Sheet
+from siftrec.data.tables.table import SAMPLE_ROWS, Row, Sheet
 from siftrec.data.wording import listed, quoted
 
 # The memory that reading takes, for each byte of unpacked XML and for each cell, even if empty.

@@ -1,13 +1,20 @@
-"""Numbers as people write them, with either decimal mark and with or without grouped digits."""
+"""Parse the cells of a column as numbers, ids or review text."""
+
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from siftrec.common import memory
+from siftrec.common.text import PADDING, WHOLE
 from siftrec.data.tables.table import Table, matches
 
 MISSING = r"|na|n/a|#n/a|#[a-z/0]+[!?]|<na>|nan|nat|null|none|\\n|-|–|—|\?|0000-00-00.*"
 GROUP_SPACES = "[ '\u2019\u00a0\u202f]"
+ROUNDED_ID = r"-?\d([.,]\d+e\+\d|e\+[1-9])\d"  # R writes 100000 as 1e+05, which is exact.
+# Cleaning copies the text, and Python keeps up to four bytes a character beside each `str`'s own.
+BYTES_PER_BYTE, BYTES_PER_ROW = 4, 60
 
 
 def _written_with(mark: str, other: str) -> str:
@@ -79,3 +86,43 @@ def _decimal_mark(table: Table, role: str, text: pa.ChunkedArray) -> str:
             "--decimal comma.",
         )
     return "point"
+
+
+def id_cells(table: Table, role: str) -> pa.ChunkedArray:
+    """A column of ids: int64 if the source's were integers, and otherwise text."""
+    cells = table.columns[role]
+    if pa.types.is_floating(cells.type):
+        values = cells.to_numpy()
+        if (rounded := np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)).any():
+            problem = "is a float too large to be exact. Give ids as text."
+            raise table.refusal(role, rounded, problem)
+        is_whole = (np.nan_to_num(values) % 1 == 0).all()
+        return cells.cast(pa.int64()) if is_whole else table.text(role)
+    if pa.types.is_integer(cells.type) and (pc.max(cells).as_py() or 0) < 2**63:
+        return cells.cast(pa.int64())
+    if (rounded := table.matching(role, ROUNDED_ID)).any():
+        problem = "is a long id that a spreadsheet has rounded. Export the column again, as text."
+        raise table.refusal(role, rounded, problem)
+    text = table.text(role)
+    has_fractions = matches(text, r"-?\d+\.\d*[1-9]\d*").any()  # Then 1.0 is a name, as 1.1 is.
+    return text if has_fractions else pc.replace_substring_regex(text, WHOLE, r"\1")
+
+
+def unguarded(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without the apostrophe that `for_spreadsheet` puts before what could start a formula."""
+    return pc.replace_substring_regex(text, r"^'+\s*([-=+@])", r"\1")
+
+
+def prose(table: Table, role: str) -> np.ndarray | None:
+    """Each cell as a `str`, the same from any format. None unless the column is mainly words."""
+    if not table.is_text(role) or holds_numbers(table, role):
+        return None
+    cells = table.text(role)
+    memory.require(
+        BYTES_PER_BYTE * cells.nbytes + BYTES_PER_ROW * len(cells),
+        f"Keeping {table.label(role)} of {table.source}, which --text-col none leaves out,",
+    )
+    cells = pc.replace_substring_regex(cells, r"\r\n?|\x00", "\n")
+    cells = unguarded(pc.utf8_trim(cells, PADDING))
+    texts = np.where(matches(cells, MISSING), "", cells.to_numpy())
+    return np.fromiter((normalize("NFC", text) for text in texts), object)
