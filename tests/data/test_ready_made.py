@@ -71,6 +71,8 @@ def test_a_user_whose_only_test_row_is_noisy_is_counted(log):
 def test_a_sound_split_has_no_warnings_until_its_items_drift():
     log = simulate(SimulationOptions(interactions=15_000))
     assert [f for f in audit(load(log)) if f.level == "warning"] == []
+    stable = "Item popularity is stable between training and validation."
+    assert stable in [f.message for f in audit(load(log))]
     log.loc[(log.index >= 12_000) & (log.index % 2 == 0), "item"] += "-new"
     assert "drift" in [f.kind for f in audit(load(log)) if f.level == "warning"]
 

@@ -1,1 +1,1 @@
-"""From a log, in any usual form, to an audited split of integer arrays."""
+"""Turn a log in any common format into an audited split of integer arrays."""

@@ -1,4 +1,4 @@
-"""What in a split could make its results mislead."""
+"""Check a split for anything that could make its results misleading."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,11 +18,11 @@ Level = Literal["warning", "info"]
 NOTABLE_SHARE = 0.1
 # The top hundredth of the items holding this share of the training rows is a warning.
 CONCENTRATED = 0.3
-# So is this share of the validation rows moving to other items, beyond what chance would move.
-DRIFTED = 0.2
-# And one user, far more active than is usual, holding this share of the training events.
+# Popularity is called stable below the first of these distances, and is a warning from the second.
+STABLE, DRIFTED = 0.05, 0.2
+# One unusually active user holding this share of the training events is a warning.
 DOMINANT = 0.02
-# And this share of the training rows having no review, where others have one.
+# This share of the training rows having no review, where others have one, is a warning.
 UNREVIEWED = 0.5
 
 
@@ -36,7 +36,7 @@ class Finding:
 
 
 def summary(split: Split) -> dict[str, Any]:
-    """The size of a split, and the share of each part that fails `--clean`."""
+    """Return the size of a split, and the share of each part that fails `--clean`."""
     parts = _parts(split)
     return {
         "name": split.name,
@@ -50,20 +50,20 @@ def summary(split: Split) -> dict[str, Any]:
 
 
 def audit(split: Split, protocol: Protocol = "strict") -> list[Finding]:
-    """Findings about the split as `protocol` would use it, warnings first."""
+    """Return findings about the split as `protocol` would use it, warnings first."""
     scored = _targets(split.under(protocol).test)
     findings = [
         *negatives(split),
-        *_weights(split),
-        *_repeats(split),
-        *(() if split.repeats else _overlaps(split, protocol)),
-        *_test_coverage(split, scored, protocol),
-        *_noise(split),
-        *_concentration(split.train),
-        *_dominant_user(split),
-        *_drift(split.train, split.valid),
-        *_strategy(split),
-        *_reviews(split),
+        *_check_weights(split),
+        *_check_repeats(split),
+        *(() if split.repeats else _check_overlaps(split, protocol)),
+        *_check_coverage(split, scored, protocol),
+        *_check_noise(split),
+        *_check_concentration(split.train),
+        *_check_dominant_user(split),
+        *_check_drift(split.train, split.valid),
+        *_check_strategy(split),
+        *_check_reviews(split),
     ]
     return sorted(findings, key=lambda finding: finding.level != "warning")
 
@@ -84,10 +84,10 @@ def _level(share: float, threshold: float = NOTABLE_SHARE) -> Level:
     return "warning" if share >= threshold else "info"
 
 
-def _portion(
+def _report_share(
     kind: str, marked: np.ndarray, noun: str, consequence: str, level: Level | None = None
 ) -> Iterator[Finding]:
-    """A finding about the marked share of something, if any is marked."""
+    """Report the share of entries that are marked, unless there are none."""
     if count := int(marked.sum()):
         share = count / len(marked)
         message = f"{count:,} of {counted(len(marked), noun)} ({share:.1%}) {consequence}"
@@ -115,17 +115,17 @@ def negatives(split: Split) -> Iterator[Finding]:
     yield Finding("negatives", "info", message, count, share)
 
 
-def _weights(split: Split) -> Iterator[Finding]:
+def _check_weights(split: Split) -> Iterator[Finding]:
     if split.train.weights is not None:
         message = (
-            "--weights counts in models without epochs. A model with epochs reads it only under "
-            "the method `weighted`, which is then the default of `fit`."
+            "Models without epochs use --weights. Models with epochs use it only under the method "
+            "`weighted`, which is then the default of `fit`."
         )
         yield Finding("weights", "info", message)
 
 
-def _repeats(split: Split) -> Iterator[Finding]:
-    """How much of what comes after training is an item that the user had by then."""
+def _check_repeats(split: Split) -> Iterator[Finding]:
+    """Report how many later events are for an item that the user already has in training."""
     if split.strategy == "random":
         if split.repeats:
             message = "A random split keeps a pair's events together, so no repeat can be tested."
@@ -134,29 +134,29 @@ def _repeats(split: Split) -> Iterator[Finding]:
     had = split.train.positives()
     later = [rows.positives() for rows in (split.valid, split.test, *split.revisits)]
     if split.repeats:
-        fate = "They are targets, and lists may hold such items."
+        fate = "They count as targets, and such items can be recommended."
     elif split.strategy == "ready-made":
-        return  # `_overlaps` counts these.
+        return  # `_check_overlaps` counts these.
     else:
-        fate = "No list holds such an item. If people should be offered it again, pass --repeats."
+        fate = "Such items are never recommended. To offer them again, pass --repeats."
     is_repeat = np.concatenate([rows.within(had).repeat(rows.event_counts) for rows in later])
     consequence = f"repeat an item that the user has in training. {fate}"
-    yield from _portion(
+    yield from _report_share(
         "repeats", is_repeat, "later event", consequence, "info" if split.repeats else None
     )
 
 
-def _overlaps(split: Split, protocol: Protocol) -> Iterator[Finding]:
+def _check_overlaps(split: Split, protocol: Protocol) -> Iterator[Finding]:
     targets, is_strict = _targets(split.test), protocol == "strict"
     pairs = targets.distinct()
     fate = "They are dropped." if is_strict else "They count as misses, which lowers every score."
     for kind, part, name in (("valid", split.valid, "validation"), ("train", split.train, "train")):
         consequence = f"are also in {name}, so they are masked and can never be hit. {fate}"
-        yield from _portion(
+        yield from _report_share(
             f"test-in-{kind}", pairs.within(part), "test pair", consequence, "warning"
         )
     fate = "They are dropped." if is_strict else "They are kept, and reward memorising."
-    yield from _portion(
+    yield from _report_share(
         "valid-in-train",
         split.valid.within(split.train),
         "validation pair",
@@ -164,14 +164,14 @@ def _overlaps(split: Split, protocol: Protocol) -> Iterator[Finding]:
         "warning",
     )
     fate = "They are dropped." if is_strict else "Each counts as a target, which lowers recall."
-    yield from _portion(
+    yield from _report_share(
         "repeated-targets", targets.repeats(), "test row", f"repeat a pair. {fate}", "warning"
     )
 
 
-def _test_coverage(split: Split, scored: Interactions, protocol: Protocol) -> Iterator[Finding]:
+def _check_coverage(split: Split, scored: Interactions, protocol: Protocol) -> Iterator[Finding]:
     is_scored = scored.user_counts > 0
-    yield from _portion(
+    yield from _report_share(
         "users-without-targets",
         ~is_scored[split.test.user_counts > 0],
         "test user",
@@ -184,12 +184,12 @@ def _test_coverage(split: Split, scored: Interactions, protocol: Protocol) -> It
         else "They are ranked by untrained weights."
     )
     is_cold = split.train.user_counts[is_scored] == 0
-    yield from _portion("cold-users", is_cold, "scored user", f"have no training row. {fate}")
+    yield from _report_share("cold-users", is_cold, "scored user", f"have no training row. {fate}")
     if (count := int(is_scored.sum())) < ENOUGH_TEST_USERS:
-        message = f"With {counted(count, 'test user')} to score, small differences will be chance."
+        message = f"With only {counted(count, 'test user')}, small differences may be chance."
         yield Finding("few-test-users", "warning", message, count)
     unless = "unless hit by chance" if protocol == "published" else "if validation lacks them too"
-    yield from _portion(
+    yield from _report_share(
         "cold-items",
         split.train.item_counts[scored.items] == 0,
         "test target",
@@ -198,7 +198,7 @@ def _test_coverage(split: Split, scored: Interactions, protocol: Protocol) -> It
     )
 
 
-def _noise(split: Split) -> Iterator[Finding]:
+def _check_noise(split: Split) -> Iterator[Finding]:
     rates = {name: _noise_rate(part) for name, part in _parts(split).items()}
     known = ", ".join(f"{rate:.1%} of {name}" for name, rate in rates.items() if rate is not None)
     if known:
@@ -209,7 +209,7 @@ def _noise(split: Split) -> Iterator[Finding]:
         yield Finding("noise", "info", message)
 
 
-def _concentration(train: Interactions) -> Iterator[Finding]:
+def _check_concentration(train: Interactions) -> Iterator[Finding]:
     counts = np.sort(train.item_counts[train.item_counts > 0])[::-1]
     if top := len(counts) // 100:
         share = float(counts[:top].sum() / len(train))
@@ -219,7 +219,7 @@ def _concentration(train: Interactions) -> Iterator[Finding]:
         yield Finding("concentration", level, message + consequence, top, share)
 
 
-def _dominant_user(split: Split) -> Iterator[Finding]:
+def _check_dominant_user(split: Split) -> Iterator[Finding]:
     counts = np.bincount(split.train.users, np.maximum(split.train.event_counts, 1))
     count, usual = int(counts.max()), np.median(counts[counts > 0])
     if (share := count / float(counts.sum())) >= DOMINANT and count >= 20 * usual:
@@ -230,10 +230,10 @@ def _dominant_user(split: Split) -> Iterator[Finding]:
         yield Finding("dominant-user", "warning", message, count, share)
 
 
-def _drift(train: Interactions, valid: Interactions) -> Iterator[Finding]:
-    """The total variation between the parts' item shares, less that of a random division.
+def _check_drift(train: Interactions, valid: Interactions) -> Iterator[Finding]:
+    """Measure the total variation between the parts' item shares, minus that of a random split.
 
-    Chance alone sets sparse parts far apart, so the raw distance would warn of every small log.
+    In a sparse log, chance alone makes the parts differ, so the raw distance would always warn.
     """
     if not len(valid):
         return
@@ -245,27 +245,28 @@ def _drift(train: Interactions, valid: Interactions) -> Iterator[Finding]:
     by_chance = stream("audit", "drift").multivariate_hypergeometric(both, len(valid))
     share = float(max(distance(valid.item_counts) - distance(by_chance), 0))
     level = _level(share, DRIFTED)
-    message = (
-        f"From train to validation, {share:.1%} of the rows move to other items, beyond chance."
-    )
-    consequence = (
-        " Popularity drifts, so compare with the model `recent`." if level == "warning" else ""
-    )
-    yield Finding("drift", level, message + consequence, share=share)
+    message = "Item popularity is stable between training and validation."
+    if share >= STABLE:
+        message = (
+            "Item popularity shifts between training and validation: the items' shares differ by "
+            f"{share:.1%} more than in a random split."
+        )
+    advice = " Compare with the model `recent`." if level == "warning" else ""
+    yield Finding("drift", level, message + advice, share=share)
 
 
-def _strategy(split: Split) -> Iterator[Finding]:
+def _check_strategy(split: Split) -> Iterator[Finding]:
     if split.strategy in ("temporal", "last"):
         yield Finding(
             "strategy",
             "info",
-            f"The split is {split.strategy}: in time within each user. Training sees other users' "
-            "later rows, so scores can be higher than in deployment. The default is global-time "
-            f"only where that leaves {ENOUGH_TEST_USERS} test users with a history.",
+            f"The {split.strategy} split orders each user's rows by time, so training sees other "
+            "users' later rows, and scores can be higher than in deployment. The default is "
+            f"global-time only if that leaves {ENOUGH_TEST_USERS} test users with a history.",
         )
 
 
-def _reviews(split: Split) -> Iterator[Finding]:
+def _check_reviews(split: Split) -> Iterator[Finding]:
     if split.has_outside_aspects:
         yield Finding(
             "outside-aspects",
@@ -275,11 +276,11 @@ def _reviews(split: Split) -> Iterator[Finding]:
             "so if `siftrec aspects` wrote them from this same split.",
         )
     train = split.train
-    reviews, lack = (train.texts, "review text")
+    reviews, lack = train.texts, "review text"
     if train.mentions is not None:
         reviews, lack = train.mentions, "aspect mention"
     if reviews is not None:
-        consequence = f"have no {lack}, and so tell aspect models nothing about aspects."
+        consequence = f"have no {lack}, so aspect models learn no aspects from them."
         is_empty = ~reviews.astype(bool)
         level = _level(float(is_empty.mean()), UNREVIEWED)
-        yield from _portion("no-review", is_empty, "training row", consequence, level)
+        yield from _report_share("no-review", is_empty, "training row", consequence, level)

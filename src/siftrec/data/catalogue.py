@@ -123,23 +123,23 @@ DATASETS = {
 
 
 def fetch(name: str) -> Path:
-    """The data set's file or folder in the cache, downloaded first if it is missing or damaged."""
+    """Return the data set's cached file or folder, and download it if it is missing or damaged."""
     dataset = DATASETS[name]
     warn(f"{name}: {dataset.description}.\nTerms: {dataset.terms}\nCite: {dataset.citation}")
     paths = [_retrieve(name, file, checksum) for file, checksum in dataset.files.items()]
     if dataset.member:
-        return _extracted(paths[0], dataset.member)
+        return _extract(paths[0], dataset.member)
     return paths[0] if len(paths) == 1 else paths[0].parent
 
 
 def fetch_aspects(name: str) -> Path | None:
-    """The data set's aspect tuples, if it has any."""
+    """Return the data set's file of aspect tuples, if it has one."""
     aspects = DATASETS[name].aspects
     return _retrieve(name, *aspects) if aspects else None
 
 
 def _retrieve(name: str, file: str, checksum: str | None) -> Path:
-    """pooch checks the file, and moves it into the cache only once it is whole and right."""
+    """Download a file with pooch, which caches it only if it is complete and its checksum fits."""
     import pooch
     import requests
 
@@ -172,7 +172,7 @@ def _retrieve(name: str, file: str, checksum: str | None) -> Path:
 
 
 def _download(url: str, draft: str, _cache: object) -> None:
-    """In place of pooch's downloader, so that progress is shown as it is everywhere else."""
+    """Replace pooch's downloader, so that progress is shown as in the rest of siftrec."""
     import requests
 
     note(f"Downloading {url}")
@@ -186,7 +186,7 @@ def _download(url: str, draft: str, _cache: object) -> None:
                 bars.update(bar, completed=response.raw.tell())
 
 
-def _extracted(archive: Path, member: str) -> Path:
+def _extract(archive: Path, member: str) -> Path:
     path = archive.with_name(Path(member).name)
     with ZipFile(archive) as packed:
         content = packed.read(member)

@@ -35,14 +35,14 @@ class Division(NamedTuple):
     starts: np.ndarray
     """When validation and test start, if that is the same for everyone. Otherwise infinite."""
     copies: int
-    """How many units have the review of another, and so go with it."""
+    """How many units copy the review of another unit, and so are put in its part."""
 
 
 def divide(
     events: Interactions, users: Ids, items: Ids, options: DataOptions, has_test: bool = True
 ) -> Division:
-    """`events` are in order of user, item and time. Without a test part, a tenth of each user's
-    units validate."""
+    """Assign a part to each of `events`, which are sorted by user, item and time. Without a test
+    part, a tenth of each user's units go to validation."""
     strategy: Strategy | None = "global-time" if options.split_at else options.split
     if events.times is None and strategy not in (None, "random"):
         raise SiftrecError(
@@ -51,24 +51,24 @@ def divide(
         )
     strategy = "random" if events.times is None else strategy if has_test else "temporal"
     times = None if strategy == "random" else events.times
-    units, unit_of, copies = _units(events, times if options.repeats else None)
+    units, unit_of, copies = _find_units(events, times if options.repeats else None)
     starts = np.array(
         sorted(t.replace(tzinfo=t.tzinfo or UTC).timestamp() for t in options.split_at)
     )
     if len(starts):
-        homes = period_of(units.times, *starts)
+        unit_parts = period_of(units.times, *starts)
     else:
-        order = argsort(_draw_lots(units, users, items, options.split_seed)).astype(np.int32)
-        order = order if times is None else _by_time(order, units.times)
-        homes, strategy = _homes(units, order, strategy, has_test)
+        order = argsort(_hash_pairs(units, users, items, options.split_seed)).astype(np.int32)
+        order = order if times is None else _sort_by_time(order, units.times)
+        unit_parts, strategy = _assign_parts(units, order, strategy, has_test)
         if copies and has_test and strategy != "global-time":
-            homes = _with_spare_units(homes, units, order, np.bincount(unit_of), users)
+            unit_parts = _hold_out_spares(unit_parts, units, order, np.bincount(unit_of), users)
         starts = np.full(2, np.inf)
-    parts = homes[unit_of]
+    parts = unit_parts[unit_of]
     is_revisit = np.zeros(len(parts), bool)
     if times is not None and units.times is not None:
         is_global = strategy == "global-time"
-        firsts = _first_times(units, homes)
+        firsts = _first_times(units, unit_parts)
         starts = starts if options.split_at or not is_global else firsts.min(1)
         later = np.flatnonzero(times > units.times[unit_of])
         periods = period_of(
@@ -84,8 +84,10 @@ def period_of(times: np.ndarray | None, valid: Any, test: Any) -> Labels:
     return np.maximum(times >= valid, np.int8(TEST) * (times >= test)).astype(np.int8)
 
 
-def _units(events: Interactions, moments: np.ndarray | None) -> tuple[Interactions, Indices, int]:
-    """The units, each event's unit, and how many copies were joined to their originals."""
+def _find_units(
+    events: Interactions, moments: np.ndarray | None
+) -> tuple[Interactions, Indices, int]:
+    """Return the units, each event's unit, and how many copied reviews joined their originals."""
     is_first = ~events.repeats()
     if moments is not None:
         is_first[1:] |= moments[1:] > moments[:-1]
@@ -93,15 +95,15 @@ def _units(events: Interactions, moments: np.ndarray | None) -> tuple[Interactio
     unit_of = is_first.cumsum(dtype=np.int32) - 1
     if units.texts is None:
         return units, unit_of, 0
-    originals = _originals(units)
+    originals = _find_originals(units)
     is_original = originals == np.arange(len(units))
     places = (is_original.cumsum() - 1)[originals]
     return units.take(is_original), places[unit_of], int((~is_original).sum())
 
 
-def _originals(units: Interactions) -> Indices:
-    """For each unit, the earliest with its review. Shops list one review under each variant of a
-    product. Words that several users wrote, such as a shop's stock phrase, are no one's review."""
+def _find_originals(units: Interactions) -> Indices:
+    """Find each unit's earliest unit with the same review. Shops copy a review to each variant
+    of a product. Text that several users wrote, such as a stock phrase, is not a copy."""
     assert units.texts is not None
     numbers: dict[Any, int] = {"": 0}
     moments = repeat(None) if units.times is None else units.times
@@ -118,72 +120,72 @@ def _originals(units: Interactions) -> Indices:
     return np.where((reviews == 0) | is_shared[reviews], np.arange(len(units)), earliest[reviews])
 
 
-def _draw_lots(rows: Interactions, users: Ids, items: Ids, seed: int) -> NDArray[np.uint64]:
-    """A random number for each pair, which depends only on the seed and the text of its ids."""
+def _hash_pairs(rows: Interactions, users: Ids, items: Ids, seed: int) -> NDArray[np.uint64]:
+    """Give each pair a random number that depends only on the seed and the text of its ids."""
     salt, *odd = stream(seed, "split").integers(2**64, size=4, dtype=np.uint64) | np.uint64(1)
-    lots = users.hashes[rows.users] * salt + items.hashes[rows.items]
+    keys = users.hashes[rows.users] * salt + items.hashes[rows.items]
     for multiplier in odd:
-        lots ^= lots >> np.uint64(32)
-        lots *= multiplier
-    return lots >> np.uint64(32)
+        keys ^= keys >> np.uint64(32)
+        keys *= multiplier
+    return keys >> np.uint64(32)
 
 
-def _by_time(order: np.ndarray, times: Any) -> np.ndarray:
-    """The rows in order of time, those with none first. `order` settles ties."""
+def _sort_by_time(order: np.ndarray, times: Any) -> np.ndarray:
+    """Sort the rows by time, with undated ones first. `order` breaks ties."""
     ages = times[order]
     ages -= np.nanmin(ages)
     return order[argsort(np.fmax(ages, 0, out=ages))]
 
 
-def _homes(
+def _assign_parts(
     units: Interactions, order: np.ndarray, strategy: Strategy | None, has_test: bool
 ) -> tuple[Labels, Strategy]:
-    """Each unit's part, and the strategy used, which by default depends on the data."""
+    """Return each unit's part, and the strategy used, which by default depends on the data."""
     if strategy in (None, "global-time"):
         everyone = np.array([len(units)])
-        homes = _cut(order, everyone, _tenth(everyone), _tenth(everyone))
+        unit_parts = _cut(order, everyone, _tenth(everyone), _tenth(everyone))
         trained, tested = (
-            np.bincount(units.users[homes == p], None, units.n_users) for p in (TRAIN, TEST)
+            np.bincount(units.users[unit_parts == p], None, units.n_users) for p in (TRAIN, TEST)
         )
         if strategy or np.count_nonzero(trained * tested) >= ENOUGH_TEST_USERS:
-            return homes, "global-time"
+            return unit_parts, "global-time"
     tenths = _tenth(units.user_counts)
     held_out = np.minimum(tenths, 1) if strategy == "last" else tenths
     user_by_user = order[argsort(units.users[order].astype(np.int64))]
-    homes = _cut(user_by_user, units.user_counts, held_out, held_out * has_test)
-    return homes, strategy or "temporal"
+    unit_parts = _cut(user_by_user, units.user_counts, held_out, held_out * has_test)
+    return unit_parts, strategy or "temporal"
 
 
-def _with_spare_units(
-    homes: Labels, units: Interactions, order: np.ndarray, sizes: Indices, users: Ids
+def _hold_out_spares(
+    unit_parts: Labels, units: Interactions, order: np.ndarray, sizes: Indices, users: Ids
 ) -> Labels:
-    """A user whom copies leave with two units spares the later, for validation or for test by lot,
-    unless it has most of their events."""
+    """If copied reviews leave a user with only two units, hold out the later one for validation or
+    test at random, unless it has most of the user's events."""
     latest = np.zeros(units.n_users, np.int64)
     latest[units.users[order]] = order
     events = np.bincount(units.users, sizes, units.n_users)
     sparing = (units.user_counts == 2) & (events >= np.maximum(2 * sizes[latest], 3))
-    homes[latest[sparing]] = VALID + users.hashes[sparing] % 2
-    return homes
+    unit_parts[latest[sparing]] = VALID + users.hashes[sparing] % 2
+    return unit_parts
 
 
 def _tenth(counts: Indices) -> Indices:
-    """A tenth, rounded. Three rows are enough to spare one for validation and one for test."""
+    """Return a rounded tenth, but at least 1 from three rows up, which is one for each part."""
     return np.where(counts >= 3, np.maximum((counts + 5) // 10, 1), 0)
 
 
 def _cut(order: np.ndarray, counts: Indices, valid: Indices, test: Indices) -> Labels:
-    """Each row's part, where `order` is in runs of `counts` rows that end with those held out."""
+    """Label each row with its part. `order` has groups of `counts` rows, held-out ones last."""
     sizes = np.column_stack([counts - valid - test, valid, test])
     parts = np.empty(len(order), np.int8)
     parts[order] = np.tile(np.array([TRAIN, VALID, TEST], np.int8), len(counts)).repeat(sizes.flat)
     return parts
 
 
-def _first_times(units: Interactions, homes: Labels) -> np.ndarray:
-    """For validation and for test, the time of each user's first unit there."""
+def _first_times(units: Interactions, unit_parts: Labels) -> np.ndarray:
+    """Return the time of each user's first unit in validation, and in test."""
     assert units.times is not None
     firsts = np.full((2, units.n_users), np.inf)
     for first, part in zip(firsts, (VALID, TEST), strict=True):
-        np.fmin.at(first, units.users[homes == part], units.times[homes == part])
+        np.fmin.at(first, units.users[unit_parts == part], units.times[unit_parts == part])
     return firsts

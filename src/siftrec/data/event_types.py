@@ -27,7 +27,7 @@ HARMLESS = (
     rf"^(view|open|download)\w* .*|(returns?|refund|report|block) (.* )?({SEEING}|policy)|"
     rf"skip\w* ({PARTS})|({PARTS}) skip\w*|({NEGATING}|undo |remove |cancel )({REJECTING})"
 )
-# The first that fits decides.
+# The first rule that matches decides.
 RULES = (
     (HARMLESS, Stance.SEEN),
     (
@@ -42,24 +42,24 @@ RULES = (
 
 def stance_of(name: str) -> Stance:
     """An event with an unknown name counts for its item, but does not undo a rejection."""
-    found = _stance(name)
+    found = _match_rules(name)
     return Stance.SEEN if found is None else found
 
 
 def is_known_type(name: str) -> bool:
     """Whether a cell is the name of an event, rather than an id, a title or a short review."""
-    if re.fullmatch(r"yes|no|.*\d.*", name, re.IGNORECASE) or _stance(name) is None:
+    if re.fullmatch(r"yes|no|.*\d.*", name, re.IGNORECASE) or _match_rules(name) is None:
         return False
     rules, noun = "|".join(rule for rule, _ in RULES[1:]), "(add|cart|item|order|page|product)"
     phrase = f"({noun} )?({rules})(( to| from)? {noun})?|(add )?to cart"
-    return not re.search("[ -]", name) or bool(re.fullmatch(phrase, words_of(name)))
+    return not re.search("[ -]", name) or bool(re.fullmatch(phrase, split_name(name)))
 
 
-def words_of(name: str) -> str:
+def split_name(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower()
 
 
 @lru_cache(1_000)
-def _stance(name: str) -> Stance | None:
-    words = words_of(name)
+def _match_rules(name: str) -> Stance | None:
+    words = split_name(name)
     return next((stance for rule, stance in RULES if re.search(rf"\b(?:{rule})\b", words)), None)

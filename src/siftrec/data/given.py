@@ -40,7 +40,7 @@ def _as_in_a_log(value: Any) -> Any:
 def _read(source: Any, role: str, options: IdFileOptions) -> list[Any]:
     # Typed ids should not wait for the readers to be imported.
     from siftrec.data.roles import ITEM, USER
-    from siftrec.data.tables.cells import id_cells
+    from siftrec.data.tables.cells import parse_ids
     from siftrec.data.tables.reading import read_table
 
     column = replace(USER if role == "user" else ITEM, chosen=getattr(options, f"{role}_col"))
@@ -49,4 +49,4 @@ def _read(source: Any, role: str, options: IdFileOptions) -> list[Any]:
         note(f"Read {counted(len(table), role)} from {table.label(role)} of {source}.")
     for line in table.notes:
         note(line)
-    return id_cells(table, role).to_pylist()
+    return parse_ids(table, role).to_pylist()

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from siftrec.common.errors import SiftrecError
 from siftrec.data import roles
-from siftrec.data.logs.events import conditions_of, events_of
+from siftrec.data.logs.events import build_conditions, build_events
 from siftrec.data.logs.feedback import Feedback
 from siftrec.data.logs.scales import Scale
 from siftrec.data.options import DataOptions
-from siftrec.data.tables.columns import Column, locate, plain
-from siftrec.data.tables.reading import opened, pieces, tidied
-from siftrec.data.tables.table import Table, gathered
+from siftrec.data.tables.columns import Column, locate, normalise
+from siftrec.data.tables.reading import open_sheet, select_columns, tidy_rows
+from siftrec.data.tables.table import Table, concatenate
 
 SIGNALS = roles.SIGNAL.usual[:-1]  # The last group names event types.
 USUAL = {c.role: c.usual for c in (roles.USER, roles.ITEM, roles.TIME, roles.EVENT)} | {
@@ -44,26 +44,26 @@ def read_history(source: Any, reading: str, changes: dict[str, Any]) -> tuple[li
         table, columns=table.columns | {"user": one_user}, names=table.names | {"user": ""}
     )
     clean, negative = (
-        test.passes([table])[0] if test else None for test in conditions_of(options, True)
+        test.passes([table])[0] if test else None for test in build_conditions(options, True)
     )
-    events = events_of(table, np.zeros(len(table), bool), clean, negative, options, False)
+    events = build_events(table, np.zeros(len(table), bool), clean, negative, options, False)
     scales = {role: Scale(**scale) for role, scale in known["scales"].items()}
     columns = Feedback(options, scales, tuple(known["types"])).columns(events, [])
     times = None if events.times is None else np.nan_to_num(events.times)  # None is the oldest.
-    return events.items.values.take(events.items.places).to_pylist(), columns | {"times": times}
+    return events.items.values.take(events.items.codes).to_pylist(), columns | {"times": times}
 
 
 def _read(source: Any, names: dict[str, str], options: DataOptions) -> Table:
     names = {role: name for role, name in names.items() if role != "text"}
-    wanted = [Column(role, (plain(name), *USUAL.get(role, ()))) for role, name in names.items()]
+    wanted = [Column(role, (normalise(name), *USUAL.get(role, ()))) for role, name in names.items()]
     item = replace(
-        roles.ITEM, usual=(plain(names["item"]), *USUAL["item"]), chosen=options.item_col
+        roles.ITEM, usual=(normalise(names["item"]), *USUAL["item"]), chosen=options.item_col
     )
     wanted = [item, *(column for column in wanted if column.role != "item")]
-    with opened(source, wanted, options) as sheet:
+    with open_sheet(source, wanted, options) as sheet:
         if sheet.header is None and all(map(str.isdecimal, names.values())) and sheet.sample[1:]:
             places = {role: int(n) - 1 for role, n in names.items() if int(n) <= len(sheet.sample)}
         else:
             places = locate(sheet, wanted if sheet.header else [item])
-        table = tidied(gathered(pieces(sheet, places), sheet.source), wanted)
+        table = tidy_rows(concatenate(select_columns(sheet, places), sheet.source), wanted)
     return table.without(table.is_empty("item"), "with no item")

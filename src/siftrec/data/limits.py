@@ -12,7 +12,7 @@ MAX_UNPACKED = 16_000_000_000
 MAX_EXPANSION = 200
 ANY_EXPANSION_UP_TO = 100_000_000
 MAX_BLOCK_CELLS = 100_000_000
-# The peak of reading, splitting and numbering.
+# The peak memory of reading, splitting and numbering.
 BYTES_PER_ROW = 120
 
 
@@ -27,7 +27,7 @@ def check_rows(rows: int, source: str) -> None:
 
 
 def check_cells(rows: int, widest: int) -> None:
-    """Rows are filled up to the widest near them, which one damaged line could make huge."""
+    """Rows are padded to the widest in their block, so one damaged line could fill the memory."""
     if rows * widest > MAX_BLOCK_CELLS:
         raise SiftrecError(f"A line has {widest:,} cells, far more than the others. Remove it.")
 

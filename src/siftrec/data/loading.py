@@ -1,4 +1,4 @@
-"""From any source to a `Split`: read the events, divide them, and then merge each part's."""
+"""Load a `Split` from any source: read the events, divide them, and merge each part's repeats."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +15,8 @@ from siftrec.data.dividing import TRAIN, Division, divide
 from siftrec.data.interactions import Interactions
 from siftrec.data.logs.events import Events, read_events
 from siftrec.data.logs.feedback import Feedback
-from siftrec.data.logs.sources import Source, located
-from siftrec.data.numbering import Ids, renumbered
+from siftrec.data.logs.sources import Source, open_source
+from siftrec.data.numbering import Ids, renumber
 from siftrec.data.options import DataOptions
 from siftrec.data.periods import NumberedEvents
 from siftrec.data.sorting import order_of_events
@@ -25,9 +25,9 @@ from siftrec.data.wording import counted
 
 
 def load(data: Any, options: DataOptions | None = None) -> Split:
-    """Read and split anything that `sources.located` finds."""
+    """Read and split anything that `sources.open_source` accepts."""
     options = options or DataOptions()
-    with located(data, options.query) as source:
+    with open_source(data, options.query) as source:
         if "log" not in source.parts:
             _refuse_to_split_again(source.name, options)
         split = _split(source, options)
@@ -64,7 +64,7 @@ def _read(source: Source, options: DataOptions) -> list[Events]:
 def _split(source: Source, options: DataOptions) -> Split:
     """Each stage frees the arrays of the one before, which for a large log are gigabytes."""
     is_log, events = "log" in source.parts, _read(source, options)
-    files, users, items = _numbered(events)
+    files, users, items = _number_events(events)
     if options.min_interactions > 1:
         files[0].drop_rare(options.min_interactions)
     division = None if "valid" in source.parts else _divide(files[0], users, items, options, is_log)
@@ -72,19 +72,20 @@ def _split(source: Source, options: DataOptions) -> Split:
     feedback = Feedback.of(events, training, options)
     negative, reading = _add_feedback(files, events, feedback), feedback.to_json(events[0])
     del events, training
-    parts, revisits = files[0].divided(division) if division else ([], [])
+    parts, revisits = files[0].into_parts(division) if division else ([], [])
     if not is_log:  # The published protocol counts each repeat of a test pair.
-        parts[2:] = [file.whole(keeps_repeats=file is files[-1]) for file in files[bool(parts) :]]
+        first = 1 if division else 0
+        parts[2:] = [file.as_one_part(keeps_repeats=file is files[-1]) for file in files[first:]]
     labels = [""] if is_log else [f"{own[0].path.name}: " for own in source.parts.values()]
     notes = [label + note for label, file in zip(labels, files, strict=True) for note in file.notes]
     del files
-    user_ids, item_ids = renumbered(parts, revisits, users, items)
+    user_ids, item_ids = renumber(parts, revisits, users, items)
     train, valid, test = parts
     return Split(
         source.name,
         train,
         valid,
-        test if is_log else _repeats_in_order(test),
+        test if is_log else _sort_repeats(test),
         user_ids,
         item_ids,
         strategy=division.strategy if division and is_log else "ready-made",
@@ -99,7 +100,7 @@ def _split(source: Source, options: DataOptions) -> Split:
     )
 
 
-def _numbered(parts: list[Events]) -> tuple[list[NumberedEvents], Ids, Ids]:
+def _number_events(parts: list[Events]) -> tuple[list[NumberedEvents], Ids, Ids]:
     users, user_columns = Ids.of([events.users for events in parts])
     items, item_columns = Ids.of([events.items for events in parts])
     files = []
@@ -126,7 +127,7 @@ def _divide(
 
 
 def _add_feedback(files: list[NumberedEvents], parts: list[Events], feedback: Feedback) -> str:
-    """Returns the condition that the negative events meet."""
+    """Add the feedback columns to each file, and return the condition that negative events meet."""
     for file, events in zip(files, parts, strict=True):
         file.rows = replace(file.rows, **feedback.columns(events, file.notes))
     if not feedback.reasons:
@@ -135,8 +136,8 @@ def _add_feedback(files: list[NumberedEvents], parts: list[Events], feedback: Fe
     return " or ".join(feedback.reasons)
 
 
-def _repeats_in_order(rows: Interactions) -> Interactions:
-    """A pair's rows by their values, clean first, so that the file's order leaves no trace."""
+def _sort_repeats(rows: Interactions) -> Interactions:
+    """Sort a pair's rows by their values, clean first, so that the file's order does not matter."""
     noisy = None if rows.clean is None else ~rows.clean
     texts = None if rows.texts is None else np.unique(rows.texts, return_inverse=True)[1]
     keys = [column for column in (texts, rows.times, rows.signal, noisy) if column is not None]

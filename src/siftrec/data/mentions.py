@@ -1,4 +1,4 @@
-"""What a review says, as opposed to its words."""
+"""Mentions of aspects, which summarise what a review says."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -15,5 +15,5 @@ class Mention(NamedTuple):
 
 
 def cells(values: Iterable[Any]) -> np.ndarray:
-    """A column of texts or of tuples, which `np.array` would pad or turn into a matrix."""
+    """Build an object array. `np.array` would pad texts, and turn tuples into a matrix."""
     return np.fromiter(values, object)

@@ -1,4 +1,4 @@
-"""Parts of a split, put together again to be trained on."""
+"""Merge the parts of a split again, in order to train on them all."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ from siftrec.data.mentions import cells
 
 
 def merged(train: Interactions, *later: Interactions | None, periods: bool = False) -> Interactions:
-    """Every pair, with every column that `train` has, which another part may lack.
+    """Return every pair, with all the columns of `train`, filled in where another part lacks one.
 
     With `periods`, a row's time is the number of its part.
     """
@@ -21,7 +21,7 @@ def merged(train: Interactions, *later: Interactions | None, periods: bool = Fal
             for n, part in enumerate(parts)
         ]
     rows = parts[0]
-    unstated = {
+    defaults = {
         "signal": np.float32("nan"),
         "times": None if rows.times is None else rows.times.min(initial=np.inf),
         "clean": True,
@@ -34,7 +34,7 @@ def merged(train: Interactions, *later: Interactions | None, periods: bool = Fal
     for part in filter(len, parts[1:]):
         filled: dict[str, Any] = {
             name: (cells([value]) if name in REVIEW_FIELDS else np.array([value])).repeat(len(part))
-            for name, value in unstated.items()
+            for name, value in defaults.items()
             if getattr(part, name) is None and getattr(rows, name) is not None
         }
         rows = rows.union(replace(part, **filled))

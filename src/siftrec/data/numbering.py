@@ -1,4 +1,4 @@
-"""Giving ids their numbers. Only an id's text counts: not its type, nor where it first appears."""
+"""Number the ids. Only an id's text decides its number, not its type or where it first appears."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,11 +15,11 @@ from siftrec.data.sorting import argsort, inverse
 from siftrec.data.tables.table import as_text
 
 
-class Coded(NamedTuple):
-    """A column as its different values, and each row's place among them."""
+class EncodedIds(NamedTuple):
+    """A column as its distinct values, and each row's index among them."""
 
     values: pa.ChunkedArray
-    places: np.ndarray
+    codes: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +30,8 @@ class Ids:
     hashes: NDArray[np.uint64]
 
     @classmethod
-    def of(cls, columns: Sequence[Coded]) -> tuple[Self, list[np.ndarray]]:
-        """The ids in all these columns, and each column as places among them."""
+    def of(cls, columns: Sequence[EncodedIds]) -> tuple[Self, list[np.ndarray]]:
+        """Collect the ids of all these columns, and return each column as indices among them."""
         are_integers = all(column.values.type == pa.int64() for column in columns)
         typed = [pc.fill_null(c.values, 0) if are_integers else as_text(c.values) for c in columns]
         cells = pa.chunked_array([chunk for values in typed for chunk in values.chunks])
@@ -41,14 +41,14 @@ class Ids:
         digests = (blake2b(str(v).encode(), digest_size=8).digest() for v in values.tolist())
         numbers = inverse(order).astype(np.int32)[encoded.indices.to_numpy()]
         by_column = np.split(numbers, np.cumsum([len(values) for values in typed])[:-1])
-        places = [own[column.places] for own, column in zip(by_column, columns, strict=True)]
-        return cls(values, np.frombuffer(b"".join(digests), "<u8")), places
+        codes = [own[column.codes] for own, column in zip(by_column, columns, strict=True)]
+        return cls(values, np.frombuffer(b"".join(digests), "<u8")), codes
 
 
-def renumbered(
+def renumber(
     parts: list[Interactions], revisits: list[Interactions], users: Ids, items: Ids
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Give these lists' rows the numbers that `Split` describes, and return the ids of those."""
+    """Renumber the rows in place, as `Split` describes, and return the user and item ids."""
     earlier, later = [*parts[:2], *revisits[:1]], [parts[2], *revisits[1:]]
     by_hash = np.argsort(items.hashes, kind="stable")
     user_order = _known_first(

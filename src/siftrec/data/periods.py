@@ -1,4 +1,4 @@
-"""The events of one file or log, and the rows that each of its periods makes of them."""
+"""Turn the events of one file or log into the rows of each part."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ class NumberedEvents:
     rows: Interactions
     """A row for each event, in the source's order."""
     order: np.ndarray
-    """The events that are kept and have a user, by user, item and time."""
+    """The indices of the kept events that have a user, sorted by user, item and time."""
     is_anonymous: Mask
     notes: list[str]
 
@@ -34,25 +34,25 @@ class NumberedEvents:
         if not len(pairs):
             raise SiftrecError(f"--min-interactions {least} leaves no rows. Lower it.")
         if dropped := before - len(pairs):
-            pairs_dropped = counted(dropped, "pair")
-            self.notes.append(f"Dropped {pairs_dropped} of users or items with under {least}.")
+            note = f"Dropped {counted(dropped, 'pair')} of users or items with fewer than {least}."
+            self.notes.append(note)
         has_users, has_items = pairs.user_counts > 0, pairs.item_counts > 0
         self.order = self.order[has_users[events.users] & has_items[events.items]]
         self.is_anonymous = self.is_anonymous & has_items[self.rows.items]
 
-    def whole(self, keeps_repeats: bool) -> Interactions:
-        """The rows of a file that is one part of a ready-made split."""
+    def as_one_part(self, keeps_repeats: bool) -> Interactions:
+        """Return the rows of a file that is one part of a ready-made split."""
         rows = self.rows.take(self.order)
         rows = rows if keeps_repeats else rows.distinct()
         self._note_merging(len(self.order) - len(rows))
-        return self._dated(replace(rows, **next(self._visits(np.inf, np.inf))))
+        return self._fill_times(replace(rows, **next(self._visits(np.inf, np.inf))))
 
-    def divided(self, division: Division) -> tuple[list[Interactions], list[Interactions]]:
-        """The three parts, and the revisits of validation and of test."""
+    def into_parts(self, division: Division) -> tuple[list[Interactions], list[Interactions]]:
+        """Return the three parts, and the revisits of validation and of test."""
 
         def rows_of(part: int, is_revisit: bool) -> Interactions:
             is_chosen = (division.parts == part) & (division.is_revisit == is_revisit)
-            return self._dated(self.rows.take(self.order[is_chosen]).distinct())
+            return self._fill_times(self.rows.take(self.order[is_chosen]).distinct())
 
         parts = [
             replace(rows_of(part, False), **visits)
@@ -68,7 +68,7 @@ class NumberedEvents:
         return parts, [rows_of(part, True) for part in (VALID, TEST)]
 
     def _visits(self, valid: float, test: float) -> Iterator[dict[str, Any]]:
-        """Each part's anonymous events, given when the later two start. A rejection undoes one."""
+        """Yield each part's anonymous events. A rejection cancels one event of its item."""
         events = self.rows.take(self.is_anonymous)
         times = np.zeros(len(events)) if events.times is None else events.times
         order, periods = np.lexsort([events.items, times]), period_of(times, valid, test)
@@ -80,8 +80,8 @@ class NumberedEvents:
             visits = Visits(kept.items, kept.times).without(undone)
             yield {"anonymous": visits, "undone": left if left.any() else None}
 
-    def _dated(self, rows: Interactions) -> Interactions:
-        """A pair with no time counts as the oldest."""
+    def _fill_times(self, rows: Interactions) -> Interactions:
+        """Give the earliest time to each pair that has none."""
         if self.rows.times is None or rows.times is None or not np.isnan(rows.times).any():
             return rows
         earliest = np.nanmin(self.rows.times)

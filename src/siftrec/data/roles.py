@@ -1,4 +1,4 @@
-"""Which column of a log is which: by its usual name, or else by what it holds."""
+"""Find the role of each column of a log, by its name or else by its content."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,15 @@ from dataclasses import replace
 from functools import partial
 
 from siftrec.common.errors import SiftrecError
-from siftrec.data.event_types import is_known_type, words_of
+from siftrec.data.event_types import is_known_type, split_name
 from siftrec.data.tables.cells import MISSING, NUMBER
-from siftrec.data.tables.columns import Column, by_name, by_number, complete, plain
+from siftrec.data.tables.columns import (
+    Column,
+    check_required,
+    find_by_name,
+    find_by_number,
+    normalise,
+)
 from siftrec.data.tables.table import Row, Sheet
 from siftrec.data.tables.times import COMPACT_DATE
 from siftrec.data.wording import listed, quoted
@@ -25,7 +31,7 @@ DATE = (
 EPOCH = rf"([89]\d{{8}}|1\d{{9}}|20\d{{8}})(\d{{3}}){{0,3}}(\.\d+)?|{COMPACT_DATE}(\d{{6}})?"
 SCALE = r"-1|\d([.,][05]0*)?|10([.,]0+)?"
 FLAG = r"-?[01](\.0)?|true|false|yes|no"
-# For each kind of id, a form that settles it and one that only suggests it.
+# For each kind of id, a pattern that proves it and one that only suggests it.
 ITEM_IDS = r"(?-i:B0[0-9A-Z]{8})|97[89]\d{10}|\d{9}X|(item|product|sku|movie)[-_ ]?\d+", r"\d{10}"
 USER_IDS = r"\S+@\S+\.\w+|(user|customer|visitor)[-_ ]?\d+", r"(?-i:A[0-9A-Z]{9,27})"
 RATINGS = "rating ratings stars overall"
@@ -49,45 +55,47 @@ def mostly(pattern: str, cells: Row) -> bool:
 
 
 def is_rating_name(name: str) -> bool:
-    """Such as `Book-Rating`, but not an item's `average_rating`."""
-    is_summary = re.search("av(era)?ge?|mean|num|count|total|imdb|pred|content|^age", plain(name))
+    """Whether a name is a user's rating, like `Book-Rating` and unlike `average_rating`."""
+    is_summary = re.search(
+        "av(era)?ge?|mean|num|count|total|imdb|pred|content|^age", normalise(name)
+    )
     endings = "(?<!ope)ratings?(value|score)?$|stars?$|^(review)?overall$"
-    return not is_summary and bool(re.search(endings, plain(name)))
+    return not is_summary and bool(re.search(endings, normalise(name)))
 
 
 def _fits(names: str, values: str, name: str, cells: Row) -> bool:
-    return bool(re.fullmatch(names, plain(name))) and (not values or mostly(values, cells))
+    return bool(re.fullmatch(names, normalise(name))) and (not values or mostly(values, cells))
 
 
-def _as_rating(name: str, cells: Row) -> int:
-    """A rating by its name outranks a score, and that a vote with dislikes."""
+def _rank_as_rating(name: str, cells: Row) -> int:
+    """Rank a column as a rating: one named so is best, then a score, then a vote with dislikes."""
     is_score = _fits(SCORES, r"-?(\d\d?|100)([.,][05]0*)?", name, cells)
     is_vote = _fits(OPINIONS, FLAG, name, cells) and "-1" in cells
     return 4 * (is_rating_name(name) and mostly(NUMBER, cells)) or 3 * is_score or 2 * is_vote
 
 
 def _is_event(name: str, cells: Row) -> bool:
-    """`name` is empty where there is no header."""
-    is_named_so = re.search(EVENT_KINDS, words_of(name).strip())
+    """Whether a column holds event types. `name` is empty where there is no header."""
+    is_named_so = re.search(EVENT_KINDS, split_name(name).strip())
     return bool(is_named_so) and 2 * sum(map(is_known_type, cells)) > len(cells)
 
 
 def _is_time(name: str, cells: Row) -> bool:
-    """A date that describes a user or an item is not the event's. A number needs a fitting name."""
-    words = words_of(name)
+    """Whether a column holds the events' times. Plain numbers do only under a fitting name."""
+    words = split_name(name)
     is_named_so = re.search(r"time|stamp|date$|ed$|\b(date?|day|epoch|at|on|when|ts?|dt)\b", words)
     form = f"{DATE}|{EPOCH}" if is_named_so else DATE
     return not re.search(NOT_OF_EVENTS, words) and mostly(form, cells)
 
 
-def _ids(nouns: str) -> str:
+def _id_names(nouns: str) -> str:
     return " ".join(noun + end for noun in nouns.split() for end in ("", "id", "idx", "key", "no"))
 
 
 USER = Column(
     "user",
     (
-        _ids("user customer visitor reviewer member client") + " uid",
+        _id_names("user customer visitor reviewer member client") + " uid",
         "username accountid profileid shopperid buyerid playerid",
         "personid",
     ),
@@ -99,9 +107,9 @@ ITEM = Column(
     (
         # Amazon 2023 has both this and `asin`, which tells apart the sizes and colours of an item.
         "parentasin",
-        _ids("item product movie business article book song track video news content game")
+        _id_names("item product movie business article book song track video news content game")
         + " iid asin sku isbn stockcode",
-        "itemname productname " + _ids("artist anime recipe venue poi"),
+        "itemname productname " + _id_names("artist anime recipe venue poi"),
     ),
     required=True,
     option="--item-col",
@@ -116,7 +124,7 @@ SIGNAL = Column(
         "event eventtype eventname action behavior behaviour",
     ),
     option="--signal-col",
-    suits=lambda name, cells: _as_rating(name, cells) or _fits(OUTCOMES, FLAG, name, cells),
+    suits=lambda name, cells: _rank_as_rating(name, cells) or _fits(OUTCOMES, FLAG, name, cells),
 )
 TIME = Column(
     "time",
@@ -147,11 +155,11 @@ TEXT = Column(
         *("reviews", "commenttext", "comment", "comments", "body", "feedback", "content"),
     ),
     option="--text-col",
-    is_prose=True,
+    is_free_text=True,
     is_spare=True,
 )
-RATING = Column("rating", (RATINGS,), is_spare=True, suits=_as_rating)
-"""Read beside a signal of another kind, for its low values."""
+RATING = Column("rating", (RATINGS,), is_spare=True, suits=_rank_as_rating)
+"""A rating beside a signal of another kind. It is read because its low values are negative."""
 QUANTITIES = "(?!.*(stock|inventory|avail|hand|remain|balance)).*(quantity|qty|units).*"
 REJECTIONS = "(is|was|has|item|order)?(negative|dislike|hate|return|refund|cancell?)(e?d)?(flag)?"
 MARKS = (
@@ -163,8 +171,10 @@ MARKS = (
 
 
 def find_roles(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
-    """The place of each role's column."""
-    places = _by_content(sheet, wanted) if sheet.header is None else _by_header(sheet, wanted)
+    """Return the index of each role's column."""
+    places = (
+        _find_by_content(sheet, wanted) if sheet.header is None else _find_by_header(sheet, wanted)
+    )
     for column in wanted:
         if column.required and not column.chosen:
             name, cells = sheet.names[places[column.role]], sheet.sample[places[column.role]]
@@ -176,8 +186,8 @@ def find_roles(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
     return places
 
 
-def _by_header(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
-    places, names, sample = by_name(sheet, wanted), sheet.names, sheet.sample
+def _find_by_header(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
+    places, names, sample = find_by_name(sheet, wanted), sheet.names, sheet.sample
     for column in (column for column in wanted if not column.chosen):
         at = places.get(column.role)  # Real dates replace the durations in a column called `time`.
         if at is not None and not _fits("time", r"\d{1,7}([.,]\d+)?", names[at], sample[at]):
@@ -200,13 +210,13 @@ def _by_header(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
     return places
 
 
-def _by_content(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
+def _find_by_content(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
     """The usual order is user, item, signal, time. What the columns hold can overrule it."""
     # A condition can name the signal or the event by a usual name.
     numbered = [
         c for c in wanted if c.usual or not any(r.knows(c.chosen or "") for r in (SIGNAL, EVENT))
     ]
-    places, sample = by_number(sheet, numbered), sheet.sample
+    places, sample = find_by_number(sheet, numbered), sheet.sample
     roles = {column.role: column for column in wanted if column.usual}
     free = [p for p in range(len(sample)) if p not in {places.get(role) for role in roles}]
 
@@ -226,11 +236,11 @@ def _by_content(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
             f"{sheet.source} has no header, and its first columns hold numbers that could be ids "
             "or times. Give the columns' numbers with --user-col, --item-col and --time-col."
         )
-    first, second, *_ = [*(_leaning(sample[place]) for place in free[:2]), 0, 0]
+    first, second, *_ = [*(_item_evidence(sample[place]) for place in free[:2]), 0, 0]
     claim("item", free[:1] if first > second + 1 and "user" not in places else [])
     claim("user", free[:1])
     claim("item", free[:1])
-    complete(places, sheet, wanted)
+    check_required(places, sheet, wanted)
     if 3 in free and 2 not in (places["user"], places["item"]) and not dated:
         is_rating = places.get("event") == 2 and mostly(SCALE, sample[3])
         is_time = mostly(r".*\d.*", sample[3]) or not any(sample[3])
@@ -250,16 +260,16 @@ def _may_be_times(first: Row, second: Row, third: Row) -> bool:
     return (is_first or mostly(EPOCH, second)) and not mostly(SCALE, third)
 
 
-def _leaning(cells: Row) -> int:
-    """From 2 for what must be items to −2 for what must be users."""
+def _item_evidence(cells: Row) -> int:
+    """Score ids from 2 if they must be items to −2 if they must be users."""
     for sign, (sure, likely) in ((1, ITEM_IDS), (-1, USER_IDS)):
         if mostly(f"{sure}|{likely}", cells):
             return sign * (1 + any(re.fullmatch(sure, cell, re.IGNORECASE) for cell in cells))
     return 0
 
 
-def chosen(column: Column, name: str | None) -> Column:
-    """The column as an option names it. `none` leaves an optional role empty."""
+def choose_column(column: Column, name: str | None) -> Column:
+    """Apply the name that an option gives to a column. `none` leaves an optional role empty."""
     if name == "none" and not column.required:
         return Column(column.role)
     return replace(column, chosen=name)

@@ -8,7 +8,7 @@ from siftrec.data.interactions import Indices, Interactions
 
 
 def unseen_items(users: Indices, seen: Interactions, rng: np.random.Generator) -> Indices:
-    """One item for each of `users`, uniform over those outside `seen`; −1 if there is none."""
+    """Draw an item for each user, uniformly from those outside `seen`, or −1 if there is none."""
     return _nth_unseen(users, rng.random(len(users)), seen.offsets, seen.items, seen.n_items)
 
 

@@ -71,7 +71,7 @@ BAR, DISAGREEMENT = -0.2, 0.4
 
 
 def _clauses(aspect: str, is_praise: bool) -> Iterator[tuple[str, Mention]]:
-    """The ways to praise or fault an aspect. Half use its own adjectives."""
+    """Yield the ways to praise or criticise an aspect. Half use its own adjectives."""
     for good, bad in (*GENERAL, *[ASPECTS[aspect]] * len(GENERAL)):
         meant, opposite = (good, bad) if is_praise else (bad, good)
         for forms, opinion in ((PLAIN, meant), (NEGATED, opposite)):
@@ -102,10 +102,10 @@ def appeal(quality: np.ndarray) -> np.ndarray:
 
 
 def write_reviews(users: Indices, items: Indices, options: SimulationOptions) -> Reviews:
-    """A review of each pair. Its stars are 3, plus twice its mean sentiment, plus some noise."""
+    """Write a review of each pair. Its stars are 3, plus twice its mean sentiment, plus noise."""
     random = stream(options.seed, "simulation", "reviews")
     attention, quality = planted_aspects(options)
-    rows, aspects = _mentioned(users, items, attention, quality, random)
+    rows, aspects = _draw_mentions(users, items, attention, quality, random)
     is_praise = random.normal(quality[items[rows], aspects], DISAGREEMENT) > BAR
     wordings, mentions = _phrase_book()
     chosen = aspects, is_praise.astype(int), random.integers(wordings.shape[2], size=len(rows))
@@ -113,18 +113,18 @@ def write_reviews(users: Indices, items: Indices, options: SimulationOptions) ->
     mood = np.bincount(rows, 2.0 * is_praise - 1) / counts
     stars = random.normal(3 + 2 * mood, 0.5).round().clip(1, 5).astype(np.int64)
     return Reviews(
-        stars, _texts(wordings[chosen], is_praise, counts, random), rows, mentions[chosen]
+        stars, _join_clauses(wordings[chosen], is_praise, counts, random), rows, mentions[chosen]
     )
 
 
-def _mentioned(
+def _draw_mentions(
     users: Indices,
     items: Indices,
     attention: np.ndarray,
     quality: np.ndarray,
     random: np.random.Generator,
 ) -> tuple[Indices, Indices]:
-    """Each mention's review and aspect. A review names no aspect twice."""
+    """Return each mention's review and aspect. A review names no aspect twice."""
     cared = attention.nonzero()[1].reshape(len(attention), -1)[users]
     pull = attention[users[:, None], cared] * appeal(quality[items[:, None], cared])
     cared = np.take_along_axis(cared, np.argsort(-pull, axis=1), axis=1)
@@ -147,7 +147,7 @@ def _phrase_book() -> tuple[np.ndarray, np.ndarray]:
     return wordings, mentions
 
 
-def _texts(
+def _join_clauses(
     said: np.ndarray, is_praise: np.ndarray, counts: Indices, random: np.random.Generator
 ) -> list[str]:
     """Some clauses run on with "and" or "but", and half of the reviews end with an aside."""

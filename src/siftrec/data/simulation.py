@@ -35,12 +35,12 @@ BYTES_PER_REVIEW, BYTES_PER_REVIEWED_ID = 1_000, 5_000
 
 def planted_factors(options: SimulationOptions) -> tuple[np.ndarray, np.ndarray]:
     """Users × factors and items × factors. Row `n` belongs to the id `u{n}` or `i{n}`."""
-    users = _mixes(options.users, USER_MIX, stream(options.seed, "simulation", "users"))
-    items = _mixes(options.items, ITEM_MIX, stream(options.seed, "simulation", "items"))
+    users = _draw_mixes(options.users, USER_MIX, stream(options.seed, "simulation", "users"))
+    items = _draw_mixes(options.items, ITEM_MIX, stream(options.seed, "simulation", "items"))
     items *= _popularity(options)[:, None]
     if options.reviews:
         attention, quality = planted_aspects(options)
-        users, items = _crossed(users, attention), _crossed(items, appeal(quality))
+        users, items = _outer_by_row(users, attention), _outer_by_row(items, appeal(quality))
     return users, items / items.sum(axis=0)
 
 
@@ -50,7 +50,7 @@ def simulate(options: SimulationOptions | None = None) -> "pd.DataFrame":
     With reviews, `rating` and `text` follow.
     """
     options = options or SimulationOptions()
-    log, users, items = _clicks(options)
+    log, users, items = _draw_clicks(options)
     if not options.reviews:
         return log
     reviews = write_reviews(users, items, options)
@@ -59,14 +59,14 @@ def simulate(options: SimulationOptions | None = None) -> "pd.DataFrame":
 
 def planted_mentions(options: SimulationOptions) -> "pd.DataFrame":
     """What the reviews of `simulate(options)` say, as a table that `aspects=` takes."""
-    log, users, items = _clicks(options)
+    log, users, items = _draw_clicks(options)
     reviews = write_reviews(users, items, options)
     columns = dict(zip(Mention._fields, zip(*reviews.mentions, strict=True), strict=True))
     return log[["user", "item"]].take(reviews.rows).reset_index(drop=True).assign(**columns)
 
 
-def _clicks(options: SimulationOptions) -> tuple["pd.DataFrame", Indices, Indices]:
-    """The log, and the numbers of each row's user and item."""
+def _draw_clicks(options: SimulationOptions) -> tuple["pd.DataFrame", Indices, Indices]:
+    """Return the log, and the numbers of each row's user and item."""
     import pandas as pd
 
     size, ids = options.interactions, options.users + options.items
@@ -74,8 +74,8 @@ def _clicks(options: SimulationOptions) -> tuple["pd.DataFrame", Indices, Indice
     memory.require(BYTES_PER_ROW * size + BYTES_PER_ID * ids + for_reviews, "This simulation")
     random = stream(options.seed, "simulation", "clicks")
     false_clicks = round(options.noise * size)
-    pairs = _true_pairs(size - false_clicks, options, random)
-    pairs = np.concatenate([pairs, _false_pairs(false_clicks, pairs, options, random)])
+    pairs = _draw_true_pairs(size - false_clicks, options, random)
+    pairs = np.concatenate([pairs, _draw_false_pairs(false_clicks, pairs, options, random)])
     order = random.permutation(size)
     users, items = np.divmod(pairs[order], options.items)
     liked = order < size - false_clicks
@@ -92,11 +92,11 @@ def _clicks(options: SimulationOptions) -> tuple["pd.DataFrame", Indices, Indice
     return log, users, items
 
 
-def _crossed(genres: np.ndarray, aspects: np.ndarray) -> np.ndarray:
+def _outer_by_row(genres: np.ndarray, aspects: np.ndarray) -> np.ndarray:
     return (genres[:, :, None] * aspects[:, None, :]).reshape(len(genres), -1)
 
 
-def _mixes(
+def _draw_mixes(
     count: int, weights: tuple[float, float, float], random: np.random.Generator
 ) -> np.ndarray:
     *favourites, spread = weights
@@ -114,7 +114,9 @@ def _activity(options: SimulationOptions) -> np.ndarray:
     return stream(options.seed, "simulation", "activity").lognormal(0, 0.5, options.users)
 
 
-def _true_pairs(count: int, options: SimulationOptions, random: np.random.Generator) -> Indices:
+def _draw_true_pairs(
+    count: int, options: SimulationOptions, random: np.random.Generator
+) -> Indices:
     users, items = planted_factors(options)
     users *= _activity(options)[:, None]
 
@@ -122,25 +124,29 @@ def _true_pairs(count: int, options: SimulationOptions, random: np.random.Genera
         sizes = random.multinomial(size, users.sum(axis=0) / users.sum())
         return np.concatenate(
             [
-                _pairs(users[:, factor], items[:, factor], clicks, random)
+                _draw_pairs(users[:, factor], items[:, factor], clicks, random)
                 for factor, clicks in enumerate(sizes)
                 if clicks
             ]
         )
 
-    return _distinct(draw, count, np.empty(0, np.int64), random)
+    return _draw_distinct(draw, count, np.empty(0, np.int64), random)
 
 
-def _false_pairs(
+def _draw_false_pairs(
     count: int, taken: Indices, options: SimulationOptions, random: np.random.Generator
 ) -> Indices:
     users = _activity(options)
     items = _popularity(options) if options.noise_kind == "popular" else np.ones(options.items)
-    return _distinct(lambda size: _pairs(users, items, size, random), count, taken, random)
+    return _draw_distinct(
+        lambda size: _draw_pairs(users, items, size, random), count, taken, random
+    )
 
 
-def _pairs(users: np.ndarray, items: np.ndarray, size: int, random: np.random.Generator) -> Indices:
-    """Pairs, each as one number, of users and items drawn by these weights."""
+def _draw_pairs(
+    users: np.ndarray, items: np.ndarray, size: int, random: np.random.Generator
+) -> Indices:
+    """Draw users and items by these weights, and encode each pair as one number."""
     user, item = (
         np.repeat(np.arange(len(weights)), random.multinomial(size, weights / weights.sum()))
         for weights in (users, items)
@@ -148,10 +154,10 @@ def _pairs(users: np.ndarray, items: np.ndarray, size: int, random: np.random.Ge
     return user * len(items) + random.permutation(item)
 
 
-def _distinct(
+def _draw_distinct(
     draw: Callable[[int], Indices], count: int, taken: Indices, random: np.random.Generator
 ) -> Indices:
-    """`count` different pairs that are not among `taken`."""
+    """Draw `count` different pairs that are not among `taken`."""
     found = np.empty(0, np.int64)
     while (missing := count - len(found)) > 0:
         drawn = np.sort(draw(missing + count // 4 + 100))

@@ -1,4 +1,4 @@
-"""Putting tens of millions of rows in order."""
+"""Fast sorting for tens of millions of rows."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,14 +27,14 @@ def argsort(keys: np.ndarray) -> Indices:
 
 
 def inverse(order: np.ndarray, size: int | None = None) -> Indices:
-    """For each number below `size`, its place in `order`."""
+    """Invert a permutation: for each number below `size`, return its index in `order`."""
     places = np.zeros(size or len(order), np.int64)
     places[order] = np.arange(len(order))
     return places
 
 
 def order_of_events(events: Interactions, wanted: Mask) -> NDArray[np.int32]:
-    """The wanted events in order of user, item and time. Those with no time come last."""
+    """Return the wanted events' indices by user, item and time. Undated events come last."""
     order = np.flatnonzero(wanted).astype(np.int32)
     if (times := events.times) is not None and not (times[1:] >= times[:-1]).all():
         order = order[

@@ -8,7 +8,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def quoted(value: object) -> str:
-    """A user's value, short enough for a message and with its control characters escaped."""
+    """Quote a user's value for a message, shortened and with its control characters escaped."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
 

@@ -10,7 +10,7 @@ import pandas as pd
 from siftrec.common.console import note
 from siftrec.common.errors import SiftrecError
 from siftrec.data.roles import ITEM, USER
-from siftrec.data.tables.cells import id_cells, numbers
+from siftrec.data.tables.cells import parse_ids, parse_numbers
 from siftrec.data.tables.columns import Column
 from siftrec.data.tables.reading import read_table
 from siftrec.data.tables.table import Table
@@ -35,7 +35,7 @@ def read_lists(source: Any, options: ListFileOptions) -> pd.DataFrame:
     try:
         table = _table(source, options)
         order = _order(table, options)
-        ids = {role: id_cells(table, role).cast("string").to_pandas() for role in ("user", "item")}
+        ids = {role: parse_ids(table, role).cast("string").to_pandas() for role in ("user", "item")}
     except SiftrecError as error:  # The reader's messages name the flags of the data.
         raise SiftrecError(FLAGS.sub(r"--lists-\1", str(error))) from None
     columns = ", ".join(f"{role} from {table.label(role)}" for role in table.columns)
@@ -65,7 +65,7 @@ def _table(source: Any, options: ListFileOptions) -> Table:
 def _order(table: Table, options: ListFileOptions) -> np.ndarray:
     for role, sign in (("rank", 1), ("score", -1)):
         if role in table.columns:
-            values = numbers(table, role, options.decimal)
+            values = parse_numbers(table, role, options.decimal)
             if np.isnan(values).any():
                 raise table.refusal(role, np.isnan(values), f"is no {role}. Give every row one.")
             return sign * values

@@ -1,1 +1,1 @@
-"""Aspect tuples that were extracted elsewhere: their formats, and finding their rows."""
+"""Read aspect tuples that were extracted elsewhere, and attach them to the rows of a split."""

@@ -16,9 +16,15 @@ from siftrec.common.errors import SiftrecError
 from siftrec.common.text import PADDING
 from siftrec.data import limits, roles
 from siftrec.data.tables.columns import Column
-from siftrec.data.tables.reading import read_table, tidied
-from siftrec.data.tables.table import Table, gathered
-from siftrec.data.tables.text import all_bytes, blocks, mended, numbered, unpacked
+from siftrec.data.tables.reading import read_table, tidy_rows
+from siftrec.data.tables.table import Table, concatenate
+from siftrec.data.tables.text import (
+    number_lines,
+    open_unpacked,
+    read_blocks,
+    read_bytes,
+    replace_surrogates,
+)
 from siftrec.data.wording import quoted
 
 WANTED = (
@@ -32,9 +38,9 @@ ROLES = tuple(column.role for column in WANTED)
 # A sentence that advises an option. Those options describe DATA, not this file.
 ADVICE = re.compile(r"(?<=\. )(?:(?!\. ).)* --(?:encoding|separator|header|layout|sheet|decimal).*")
 CURE = "Save it as CSV in UTF-8, with the header user,item,aspect,opinion,sentiment."
-# An opinion that is not a number tells a tuple from a time of day.
+# The opinion must not be a number, or a time of day would look like a tuple.
 CORNAC_LINE = re.compile(rb"^[^,\n]+,[^,\n]+,[^,:\n]+:(?!\d+:)[^,\n]*: *[-+]?[\d.]+ *(,|$)", re.M)
-# Protocols from 2 up name themselves. In the two before, this is how a list starts.
+# Protocols 2 to 5 start with their number. In 0 and 1, this is how a list starts.
 PICKLE = re.compile(rb"\x80[\x02-\x05]|\(lp\d|\]q[\x00\x01]")
 PICKLE_LAYOUT = (
     "Sentires-Guide writes a list of dicts with the keys 'user', 'item' and 'sentence', which is "
@@ -53,20 +59,20 @@ def read_tuples(source: Any) -> Table:
 
 def _read_any_format(source: Any) -> Table:
     if isinstance(source, str | PathLike) and (path := Path(source).expanduser()).is_file():
-        with unpacked(path) as file:
+        with open_unpacked(path) as file:
             if PICKLE.match(file.read(8)):
                 file.seek(0)
-                return tidied(_read_sentires(all_bytes(file, path), path), WANTED)
+                return tidy_rows(_read_sentires(read_bytes(file, path), path), WANTED)
         if is_cornac(path):
-            with unpacked(path) as file:
-                text = numbered(blocks(file, path, "utf-8"))
+            with open_unpacked(path) as file:
+                text = number_lines(read_blocks(file, path, "utf-8"))
                 pieces = (_parse_cornac(reviews, line, path) for line, reviews in text)
-                return tidied(gathered(pieces, str(path)), WANTED)
+                return tidy_rows(concatenate(pieces, str(path)), WANTED)
     return read_table(source, WANTED)
 
 
 def is_cornac(path: Path) -> bool:
-    with unpacked(path) as file:
+    with open_unpacked(path) as file:
         head = file.read(10_000).replace(b"\r", b"\n")
     # The packed bytes of Parquet or a workbook could match by chance.
     return b"\0" not in head and CORNAC_LINE.search(head) is not None
@@ -100,7 +106,7 @@ def _first_two(lists: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 
 class PlainUnpickler(pickle.Unpickler):
-    """A pickle reaches code only by looking up a name, so this one builds plain values alone."""
+    """Load only plain values. A pickle can run code only by looking up a name, which is refused."""
 
     def find_class(self, module: str, name: str) -> NoReturn:
         raise SiftrecError(
@@ -131,7 +137,7 @@ def _read_sentires(data: bytes, path: Path) -> Table:
     if not rows:
         raise SiftrecError(f"{path} has no tuples. {PICKLE_LAYOUT}")
     columns = {
-        role: pa.chunked_array([[mended(str(row[place])) for row in rows]], pa.string())
+        role: pa.chunked_array([[replace_surrogates(str(row[place])) for row in rows]], pa.string())
         for place, role in enumerate(ROLES)
     }
     return Table(str(path), columns, {role: role for role in ROLES}, np.array(numbers), "review")

@@ -1,1 +1,1 @@
-"""From wherever a log lives to its events, and what each of them counts for."""
+"""Find a log, read its events, and decide what each event counts for."""

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from siftrec.common.errors import SiftrecError
 from siftrec.data.interactions import Mask
 from siftrec.data.roles import EVENT, SIGNAL
-from siftrec.data.tables.cells import holds_numbers, numbers
+from siftrec.data.tables.cells import holds_numbers, parse_numbers
 from siftrec.data.tables.table import TEXT, Table, matches
 from siftrec.data.wording import listed, quoted
 
@@ -51,7 +51,7 @@ class Comparison:
             )
         values = [{"true": "1", "false": "0"}.get(v.lower(), v) for v in self.values]
         if all(map(NUMBER.fullmatch, values)) and all(holds_numbers(t, role) for t in present):
-            masks = [self._by_number(numbers(t, role, test.decimal), values) for t in present]
+            masks = [self._by_number(parse_numbers(t, role, test.decimal), values) for t in present]
         else:
             masks = self._by_word(present, role, test)
         found = dict(zip(present, masks, strict=True))
@@ -84,7 +84,7 @@ class Comparison:
         masks = [np.asarray(pc.is_in(text, words)) for text in texts]
         if self.relation == "not in":
             masks = [~mask & ~matches(text, "") for mask, text in zip(masks, texts, strict=True)]
-        return [mask[places] for mask, (_, places) in zip(masks, coded, strict=True)]
+        return [mask[codes] for mask, (_, codes) in zip(masks, coded, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Junction:
         return [column for part in self.parts for column in part.columns]
 
     def passes(self, tables: Sequence[Table], test: "Condition") -> list[Mask | None]:
-        """A table is judged by the comparisons whose columns it has."""
+        """Each table is tested only by the comparisons whose columns it has."""
         join = operator.and_ if self.word == "and" else operator.or_
         by_table = zip(*(part.passes(tables, test) for part in self.parts), strict=True)
         known = ([mask for mask in masks if mask is not None] for masks in by_table)
@@ -106,46 +106,46 @@ class Junction:
 
 @dataclass(frozen=True)
 class Condition:
-    """A condition as an option gives it."""
+    """The text of `--clean` or `--negative`."""
 
     option: str
     text: str
     decimal: str | None = None
     is_known_good: bool = False
-    """Whether it has been applied to a whole log. A few later events may lack what it names."""
+    """Whether it already held on a whole log. If so, later events may lack the words it names."""
 
     @property
     def columns(self) -> list[str]:
-        return self._parsed().columns
+        return self._parse_all().columns
 
     def passes(self, tables: Sequence[Table]) -> list[Mask | None]:
-        return self._parsed().passes(tables, self)
+        return self._parse_all().passes(tables, self)
 
     def role_of(self, column: str, tables: Sequence[Table]) -> str:
         """Without a header, a usual name means the column that has that role."""
         usual: tuple[str, ...] = ("event", "signal") if EVENT.knows(column) else ("signal", "event")
         if self.is_known_good:  # Then the column may just be absent.
             usual = usual[:1] if EVENT.knows(column) or SIGNAL.knows(column) else ()
-        roles = (tested(column), *usual)
+        roles = (condition_role(column), *usual)
         return next((r for r in roles if any(r in t.columns for t in tables)), roles[0])
 
-    def _parsed(self) -> Comparison | Junction:
+    def _parse_all(self) -> Comparison | Junction:
         if len(self.text) > LONGEST or self.text.count("(") > 100:
             raise SiftrecError(f"{self.option} is too long. Mark those rows in a column instead.")
         return self._parse(self.text.strip())
 
     def _parse(self, text: str) -> Comparison | Junction:
         for word in ("or", "and"):
-            if len(parts := _divided(text, word)) > 1:
+            if len(parts := _split_at_word(text, word)) > 1:
                 return Junction(word, tuple(map(self._parse, parts)))
         if text.startswith("(") and text.endswith(")"):
             return self._parse(text[1:-1].strip())
         if form := COMPARISON.fullmatch(text):
             relation = {"=": "in", "==": "in", "!=": "not in"}.get(form[2], form[2])
-            values = [_bare(form[3])]
+            values = [_unquote(form[3])]
         elif form := MEMBERSHIP.fullmatch(text):
             relation = " ".join(form[2].lower().split())
-            values = [*filter(None, map(_bare, re.findall(rf"\s*(?:{QUOTED})|[^,]+", form[3])))]
+            values = [*filter(None, map(_unquote, re.findall(rf"\s*(?:{QUOTED})|[^,]+", form[3])))]
         if not form or not values:
             raise SiftrecError(
                 f"{self.option} cannot be {quoted(text)}. Write one comparison of a column with a "
@@ -156,22 +156,22 @@ class Condition:
                 f"{self.option} compares with {quoted(values[0])}, which is not a number such as 3 "
                 "or 2.5. A word can be compared only with == or !=, or by in."
             )
-        return Comparison(_bare(form[1]), relation, tuple(values))
+        return Comparison(_unquote(form[1]), relation, tuple(values))
 
 
-def tested(column: str) -> str:
-    """The role under which a column is read for a condition."""
+def condition_role(column: str) -> str:
+    """Name the role under which a column is read for a condition."""
     return f"tested {column}"
 
 
-def _bare(term: str) -> str:
+def _unquote(term: str) -> str:
     return term.strip().strip("\"'`")
 
 
-def _divided(text: str, word: str) -> list[str]:
-    """At each `word` that is outside quotes and brackets, and has a comparison on both sides.
+def _split_at_word(text: str, word: str) -> list[str]:
+    """Split at each `word` that is outside quotes and brackets and is between two comparisons.
 
-    So the `and` in `shop == Home and Garden` divides nothing.
+    So the `and` in `shop == Home and Garden` splits nothing.
     """
     words, depth = [], 0
     for token in re.finditer(rf"{QUOTED}|[()]|(?<=[\s)]){word}(?=[\s(])", text, re.IGNORECASE):

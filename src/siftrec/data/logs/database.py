@@ -22,7 +22,7 @@ def is_url(data: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Query:
+class DatabaseQuery:
     url: str = field(repr=False)
     text: str
 
@@ -31,11 +31,11 @@ class Query:
         return PurePosixPath(without_passwords(self.url).partition("?")[0].rpartition("@")[2]).stem
 
     def sheets(self) -> Iterator[tuple[Sheet, int]]:
-        """The rows in runs, each with the number of rows before it. Nothing is committed."""
+        """Yield batches of rows, each with the number of rows before it. Nothing is committed."""
         import pandas as pd
         from sqlalchemy import NullPool, create_engine, exc
 
-        source, before, url = f"the query of {self.name}", 0, self._address()
+        source, before, url = f"the query of {self.name}", 0, self._parse_url()
         options = {"stream_results": True, "no_parameters": True, "postgresql_readonly": True}
         try:
             engine = create_engine(url, poolclass=NullPool, execution_options=options)
@@ -56,7 +56,7 @@ class Query:
             cause = " ".join(str(getattr(error, "orig", None) or error).split())
             raise SiftrecError(f"The query of {self.name} failed: {cause}") from None
 
-    def _address(self) -> Any:
+    def _parse_url(self) -> Any:
         from sqlalchemy import exc, make_url
 
         try:

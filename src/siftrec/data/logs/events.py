@@ -8,19 +8,19 @@ import numpy as np
 
 from siftrec.data import roles
 from siftrec.data.interactions import Mask, Stance
-from siftrec.data.logs.condition import Condition, tested
+from siftrec.data.logs.condition import Condition, condition_role
 from siftrec.data.logs.joining import read_log
-from siftrec.data.logs.placeholders import with_ids
-from siftrec.data.logs.values import Types, read_values
-from siftrec.data.numbering import Coded
+from siftrec.data.logs.placeholders import drop_non_events
+from siftrec.data.logs.values import EventTypes, read_values
+from siftrec.data.numbering import EncodedIds
 from siftrec.data.options import DataOptions
-from siftrec.data.tables.cells import holds_numbers, id_cells
-from siftrec.data.tables.columns import Column, plain
+from siftrec.data.tables.cells import holds_numbers, parse_ids
+from siftrec.data.tables.columns import Column, normalise
 from siftrec.data.tables.table import Table
 from siftrec.data.wording import counted, listed, quoted
 
 
-class Finding(NamedTuple):
+class NegativeEvents(NamedTuple):
     """The events that one column makes negative."""
 
     role: str
@@ -39,16 +39,16 @@ MARKS = {
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    """In the source's order, with repeats and negative events, under the source's ids."""
+    """Events in the source's order and with its ids, including repeats and negative events."""
 
-    users: Coded
-    items: Coded
+    users: EncodedIds
+    items: EncodedIds
     is_anonymous: Mask
     times: np.ndarray | None
-    types: Types | None
+    types: EventTypes | None
     values: dict[str, np.ndarray]
-    """Any `signal`, and any `rating` that is not the signal."""
-    marks: dict[str, Finding]
+    """The `signal` column, and a `rating` column that is not the signal, where they exist."""
+    marks: dict[str, NegativeEvents]
     """By role, the events that a column such as the quantity marks as negative."""
     clean: Mask | None
     negative: Mask | None
@@ -61,8 +61,8 @@ class Events:
     notes: tuple[str, ...]
 
 
-def conditions_of(options: DataOptions, is_known_good: bool = False) -> list[Condition | None]:
-    """Those of `--clean` and of `--negative`."""
+def build_conditions(options: DataOptions, is_known_good: bool = False) -> list[Condition | None]:
+    """Return the conditions of `--clean` and `--negative`, or None for one that is not given."""
     negative = None if options.negative in ("auto", "none") else options.negative
     return [
         None if text is None else Condition(option, text, options.decimal, is_known_good)
@@ -71,25 +71,33 @@ def conditions_of(options: DataOptions, is_known_good: bool = False) -> list[Con
 
 
 def read_events(parts: Sequence[Sequence[Any]], options: DataOptions) -> list[Events]:
-    """The events of each part. Conditions are judged on all together, as one may lack a column."""
-    clean, negative = conditions_of(options)
+    """Read each part's events. Conditions see all parts at once, as one may lack a column."""
+    clean, negative = build_conditions(options)
     tests = [test for test in (clean, negative) if test]
-    read = (read_log(p, _wanted(options, tests, n > 0), options) for n, p in enumerate(parts))
-    tables, anonymous = zip(*(with_ids(table, options) for table in read), strict=True)
+    read = (
+        read_log(p, _wanted_columns(options, tests, n > 0), options) for n, p in enumerate(parts)
+    )
+    tables, anonymous = zip(*(drop_non_events(table, options) for table in read), strict=True)
     cleans, negatives = (t.passes(tables) if t else [None] * len(tables) for t in (clean, negative))
     if clean:
-        tables = tuple(t.noting(_clean_note(m, clean)) for t, m in zip(tables, cleans, strict=True))
+        tables = tuple(
+            t.with_notes(_clean_note(m, clean)) for t, m in zip(tables, cleans, strict=True)
+        )
     return [
-        events_of(*columns, options, is_whole_log=len(tables) == 1)
+        build_events(*columns, options, is_whole_log=len(tables) == 1)
         for columns in zip(tables, anonymous, cleans, negatives, strict=True)
     ]
 
 
-def _wanted(options: DataOptions, tests: list[Condition], is_held_out: bool) -> list[Column]:
+def _wanted_columns(
+    options: DataOptions, tests: list[Condition], is_held_out: bool
+) -> list[Column]:
     named: dict[str, str] = {}
     for test in tests:
-        named |= {n: test.option for n in test.columns if plain(n) != "signal" and n not in named}
-    signal = roles.chosen(roles.SIGNAL, options.signal_col)
+        named |= {
+            n: test.option for n in test.columns if normalise(n) != "signal" and n not in named
+        }
+    signal = roles.choose_column(roles.SIGNAL, options.signal_col)
     for name, option in named.items():
         is_usual = roles.SIGNAL.knows(name) and not roles.EVENT.knows(name)
         if is_usual and option == "--clean" and not (options.signal_col or signal.chosen):
@@ -97,15 +105,20 @@ def _wanted(options: DataOptions, tests: list[Condition], is_held_out: bool) -> 
     # Only the training part must have the column that --text-col names.
     text = replace(roles.TEXT, is_spare=is_held_out or not options.text_col)
     return [
-        roles.chosen(roles.USER, options.user_col),
-        roles.chosen(roles.ITEM, options.item_col),
+        roles.choose_column(roles.USER, options.user_col),
+        roles.choose_column(roles.ITEM, options.item_col),
         signal,
-        roles.chosen(roles.TIME, options.time_col),
-        roles.chosen(replace(roles.EVENT, is_spare=not options.event_col), options.event_col),
+        roles.choose_column(roles.TIME, options.time_col),
+        roles.choose_column(
+            replace(roles.EVENT, is_spare=not options.event_col), options.event_col
+        ),
         *([roles.RATING] if signal.usual else []),
         *roles.MARKS,
-        *(Column(tested(name), chosen=name, option=option) for name, option in named.items()),
-        roles.chosen(text, options.text_col),
+        *(
+            Column(condition_role(name), chosen=name, option=option)
+            for name, option in named.items()
+        ),
+        roles.choose_column(text, options.text_col),
     ]
 
 
@@ -115,7 +128,7 @@ def _clean_note(mask: Mask | None, clean: Condition) -> str:
     return f"{mask.sum():,} of {counted(len(mask), 'row')} pass {quoted(clean.text)}."
 
 
-def events_of(
+def build_events(
     table: Table,
     is_anonymous: Mask,
     clean: Mask | None,
@@ -124,7 +137,7 @@ def events_of(
     is_whole_log: bool,
 ) -> Events:
     notes: list[str] = []
-    table = _with_type(table, options)
+    table = _use_signal_as_type(table, options)
     found = read_values(table, options, notes, is_whole_log)
     if found["text"] is None and "text" in table.columns:
         notes.append(f"There is no review text in {table.label('text')}. Check --text-col.")
@@ -134,13 +147,13 @@ def events_of(
     if unused := [n for n in (*table.unused, *table.names.values()) if n not in sources.values()]:
         notes.insert(0, f"Unused columns: {listed(dict.fromkeys(unused))}.")
     return Events(
-        users=_ids(table, "user"),
-        items=_ids(table, "item"),
+        users=_encode_ids(table, "user"),
+        items=_encode_ids(table, "item"),
         is_anonymous=is_anonymous,
         times=found["time"],
         types=found["event"],
         values={role: found[role] for role in ("signal", "rating") if role in used},
-        marks={role: _marked(table, role) for role in MARKS if role in table.columns},
+        marks={role: _find_marked(table, role) for role in MARKS if role in table.columns},
         clean=clean,
         negative=negative,
         texts=found["text"],
@@ -150,24 +163,24 @@ def events_of(
     )
 
 
-def _marked(table: Table, role: str) -> Finding:
+def _find_marked(table: Table, role: str) -> NegativeEvents:
     cells, comparison, stance = MARKS[role]
-    distinct, places = table.distinct(role)
+    distinct, codes = table.distinct(role)
     is_marked = distinct.matching(role, cells)
     if not holds_numbers(table, role):
         words = {word.lower() for word in distinct.text(role).filter(is_marked).to_pylist()}
         comparison = f"in ({', '.join(sorted(words))})"
-    return Finding(role, f"{table.names[role]} {comparison}", is_marked[places], stance)
+    return NegativeEvents(role, f"{table.names[role]} {comparison}", is_marked[codes], stance)
 
 
-def _ids(table: Table, role: str) -> Coded:
-    distinct, places = table.distinct(role)
-    return Coded(id_cells(distinct, role), places)
+def _encode_ids(table: Table, role: str) -> EncodedIds:
+    distinct, codes = table.distinct(role)
+    return EncodedIds(parse_ids(distinct, role), codes)
 
 
-def _with_type(table: Table, options: DataOptions) -> Table:
-    """A signal of words, or of the events' codes, is their type. Words that were asked for
-    replace a column that was not."""
+def _use_signal_as_type(table: Table, options: DataOptions) -> Table:
+    """Use the signal column as the event type if it holds words or event codes. It replaces
+    another column of types only if `--signal-col` named it."""
     if (name := table.names.get("signal")) is None or options.event_col:
         return table
     other, are_words = table.names.get("event"), not holds_numbers(table, "signal")

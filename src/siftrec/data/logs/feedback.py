@@ -12,25 +12,25 @@ from siftrec.common.errors import SiftrecError, unknown
 from siftrec.data.event_types import stance_of
 from siftrec.data.interactions import Stance, are_negative
 from siftrec.data.logs.condition import NUMBER, Condition
-from siftrec.data.logs.events import Events, Finding
-from siftrec.data.logs.scales import Scale, scale_of
+from siftrec.data.logs.events import Events, NegativeEvents
+from siftrec.data.logs.scales import Scale, infer_scale
 from siftrec.data.options import DataOptions, FileOptions
 from siftrec.data.roles import is_rating_name
-from siftrec.data.tables.columns import plain
+from siftrec.data.tables.columns import normalise
 from siftrec.data.wording import counted, listed, quoted
 
 TYPE_BITS = 16
-MEANING = ("clean", "negative", "weights")
+MEANING_OPTIONS = ("clean", "negative", "weights")
 
 
 @dataclass
 class Feedback:
-    """The way to read a log's events."""
+    """How a log's events are interpreted: its options, rating scales and event types."""
 
     options: DataOptions
     scales: dict[str, Scale]
     type_names: tuple[str, ...]
-    """In lower case, the commonest first."""
+    """The event types in lower case, the commonest first."""
     reasons: list[str] = field(default_factory=list)
     """The conditions that the negative events have met so far."""
 
@@ -45,23 +45,23 @@ class Feedback:
                 values = events.values[role]
                 if events is parts[0] and not np.isnan(values[training]).all():
                     values = values[training]
-                scales[role] = scale_of(values, events.names[role])
+                scales[role] = infer_scale(values, events.names[role])
             if events.types:
-                counts = np.bincount(events.types.places)
+                counts = np.bincount(events.types.codes)
                 for name, count in zip(events.types.names, counts, strict=True):
                     types[name.lower()] += count
         names = sorted(filter(None, types), key=lambda name: (-types[name], name))
         return cls(options, scales, tuple(names))
 
     def to_json(self, events: Events) -> str:
-        """All that is needed to read later events as these were. A query may hold a secret."""
-        options = self.options.model_dump(include={*FileOptions.model_fields, *MEANING})
+        """Record how to read later events. The SQL query is left out, as it may hold a secret."""
+        options = self.options.model_dump(include={*FileOptions.model_fields, *MEANING_OPTIONS})
         scales = {role: asdict(scale) for role, scale in self.scales.items()}
         found = {"columns": events.sources, "scales": scales, "types": self.type_names}
         return json.dumps({"options": options} | found)
 
     def columns(self, events: Events, notes: list[str]) -> dict[str, Any]:
-        """The fields of `Interactions`, for a row of each event."""
+        """Return the feedback fields of `Interactions`, with a row for each event."""
         signal = self._signal(events, notes)
         weights = self._weights(events, signal, notes)
         stances = self._find_stances(events, weights)
@@ -69,7 +69,7 @@ class Feedback:
         types = None
         if events.types and names:
             bits = {name: 1 << place for place, name in enumerate(names)}
-            types = events.types.looked_up(bits, np.uint16(0)) * ~are_negative(stances)
+            types = events.types.look_up(bits, np.uint16(0)) * ~are_negative(stances)
         return {
             "signal": signal,
             "clean": events.clean,
@@ -96,7 +96,7 @@ class Feedback:
 
     @property
     def _weighs_ratings(self) -> bool:
-        """Otherwise `--weights` names event types."""
+        """Whether `--weights` names ratings, rather than event types."""
         names = (self.options.weights or {}).keys()
         are_numbers = all(map(NUMBER.fullmatch, names)) and names.isdisjoint(self.type_names)
         return bool(names) and are_numbers and "signal" in self.scales
@@ -104,7 +104,7 @@ class Feedback:
     def _weights(
         self, events: Events, signal: np.ndarray | None, notes: list[str]
     ) -> np.ndarray | None:
-        """NaN for an event that `--weights` does not name."""
+        """Return each event's weight, or NaN if `--weights` does not name it."""
         if not (given := self.options.weights):
             return None
         weights = np.full(len(events.is_anonymous), np.nan, np.float32)
@@ -119,7 +119,7 @@ class Feedback:
         others = [n for n in self.type_names if n not in given and not are_negative(stance_of(n))]
         if others:
             notes.append(f"Gave a weight of 1 to {listed(others)}.")
-        return events.types.looked_up(given, np.float32("nan")) if events.types else weights
+        return events.types.look_up(given, np.float32("nan")) if events.types else weights
 
     def _find_stances(self, events: Events, weights: np.ndarray | None) -> np.ndarray:
         """Return each event's stance, and add to `reasons` what made any of them negative."""
@@ -146,11 +146,11 @@ class Feedback:
         return stances
 
     def _positive_stances(self, events: Events) -> np.ndarray:
-        """Each event's stance if it is not negative. To rate an item is a choice."""
+        """Return the stance that each event has unless it is negative. A rating is a choice."""
         ratings = [role for role in events.values if self.scales[role].is_rating]
         if events.types:
             is_choice = np.array([stance_of(name) >= Stance.CHOSEN for name in events.types.names])
-            is_choice = is_choice[events.types.places]
+            is_choice = is_choice[events.types.codes]
         else:
             is_choice = np.full(len(events.is_anonymous), not ratings)
         for role in ratings:
@@ -158,27 +158,27 @@ class Feedback:
             is_choice |= ~np.isnan(values) & ~self.scales[role].is_unrated(values)
         return np.where(is_choice, np.int8(Stance.CHOSEN), np.int8(Stance.SEEN))
 
-    def _find_negatives(self, events: Events) -> Iterator[Finding]:
+    def _find_negatives(self, events: Events) -> Iterator[NegativeEvents]:
         names = events.names
         if types := events.types:
             for stance in (Stance.REJECTED, Stance.IGNORED):
                 is_so = np.array([stance_of(name) == stance for name in types.names])
                 words = sorted({name.lower() for name in np.array(types.names)[is_so]})
                 condition = f"{names['event']} in ({', '.join(words)})"
-                yield Finding("event", condition, is_so[types.places], stance)
+                yield NegativeEvents("event", condition, is_so[types.codes], stance)
         yield from events.marks.values()
         for role, values in events.values.items():
             scale, is_marked = self.scales[role], names[role] in map(names.get, events.marks)
             if (found := scale.is_negative(values)).any() and not is_marked:
                 is_passive = scale.bottom == 0 and not scale.is_rating  # Shown, and not clicked.
                 stance = Stance.IGNORED if is_passive else Stance.REJECTED
-                yield Finding(role, scale.condition(names[role], values), found, stance)
+                yield NegativeEvents(role, scale.condition(names[role], values), found, stance)
 
     def _by_rating(self, events: Events) -> frozenset[str]:
         if "signal" not in events.values or not self.scales["signal"].is_rating:
             return frozenset()
-        name, clean = plain(events.names["signal"]), self.options.clean
-        tested = {*map(plain, Condition("--clean", clean).columns)} if clean else set()
+        name, clean = normalise(events.names["signal"]), self.options.clean
+        tested = {*map(normalise, Condition("--clean", clean).columns)} if clean else set()
         follows = {
             "signal": True,
             # Without a header, any usual name stands for the signal.

@@ -12,8 +12,8 @@ from siftrec.common.errors import SiftrecError
 from siftrec.common.text import PADDING
 from siftrec.data.logs.placeholders import TOTAL
 from siftrec.data.tables.cells import MISSING, NUMBER
-from siftrec.data.tables.columns import Column, plain
-from siftrec.data.tables.table import Batch, Sheet, as_text, matches
+from siftrec.data.tables.columns import Column, normalise
+from siftrec.data.tables.table import RowBatch, Sheet, as_text, matches
 
 # Jester writes 99 for a joke that was not rated.
 NO_EVENT = rf"{MISSING}|(0|99)([.,]0*)?|false|no|n"
@@ -39,13 +39,13 @@ def refuse_matrix(sheet: Sheet) -> None:
         )
 
 
-def melted(sheet: Sheet, user: Column) -> Sheet:
-    """A row for each filled cell. Where no column holds the users, each line is one."""
+def melt(sheet: Sheet, user: Column) -> Sheet:
+    """Make a row for each filled cell. If no column holds user ids, each line is a user."""
     names, header = sheet.names, ["user", "item", "signal"]
     found = replace(user, required=False).find(names, sheet.source)
     first, *others = sheet.sample
     first = [*filter(None, first)]
-    are_names = plain(names[0]) in ("", "id", "index") or not all(map(VALUE.fullmatch, first))
+    are_names = normalise(names[0]) in ("", "id", "index") or not all(map(VALUE.fullmatch, first))
     values = {cell for column in others for cell in column}
     # Numbers that are unlike the cells are ids if they differ, and otherwise counts or totals.
     is_apart = found is None and (are_names or 2 * sum(c in values for c in first) < len(first))
@@ -57,7 +57,7 @@ def melted(sheet: Sheet, user: Column) -> Sheet:
         if place != owner and not re.fullmatch(TOTAL, names[place], re.IGNORECASE)
     ]
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[RowBatch]:
         for cells, lines in sheet.batches:
             users = pa.array(lines) if owner is None else cells(owner)
             for place in items:

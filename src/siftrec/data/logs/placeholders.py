@@ -1,4 +1,4 @@
-"""Rows whose ids stand for nobody and nothing: blanks, placeholders and totals."""
+"""Rows without a real user or item: blanks, placeholders such as NULL, and totals."""
 
 import numpy as np
 
@@ -10,15 +10,15 @@ from siftrec.data.wording import counted, listed
 
 TOTAL = r"(grand |sub-?)?totals?:?|total .*|sum:?|summe:?|gesamt:?"
 # NA is left out: it is also Namibia, and North America. Titles such as Unknown keep their capital.
-NOTHING = (
+NO_ITEM = (
     r"[(<\[]?(null|(?-i:nan|NaN)|none|undefined|n/a|#n/a|not set|missing value)[)>\]]?|<na>|"
     r"\\n|-|\?|(?-i:unknown|UNKNOWN)|\(unknown\)|0{8}(-0{4}){3}-0{12}"
 )
-NOBODY = rf"{NOTHING}|[(<\[]?(guest|anon|anonymous|unknown|deleted)([-_ ]?user)?[)>\]]?"
+NO_USER = rf"{NO_ITEM}|[(<\[]?(guest|anon|anonymous|unknown|deleted)([-_ ]?user)?[)>\]]?"
 
 
-def with_ids(table: Table, options: DataOptions) -> tuple[Table, Mask]:
-    """The rows that are events, and which of them have no user."""
+def drop_non_events(table: Table, options: DataOptions) -> tuple[Table, Mask]:
+    """Drop the rows that are not events, and mark the remaining ones that have no user."""
     if (
         table.names["user"] == table.names["item"]
         and table.columns["user"] == table.columns["item"]
@@ -26,12 +26,12 @@ def with_ids(table: Table, options: DataOptions) -> tuple[Table, Mask]:
         raise SiftrecError(f"Users and items cannot both be {table.label('user')}.")
     table = table.without(table.is_empty("item") | _is_footer(table), "with no user or no item")
     if options.totals != "keep" and len(table):
-        table = _without_totals(table, options)
-    is_placeholder, found = _placeholders(table, "item", NOTHING, options)
+        table = _drop_totals(table, options)
+    is_placeholder, found = _find_placeholders(table, "item", NO_ITEM, options)
     table = table.without(is_placeholder, f"whose item is {found}")
     if is_placeholder.any():
-        table = table.noting("To keep such ids as items, pass --placeholders keep.")
-    is_placeholder, found = _placeholders(table, "user", NOBODY, options)
+        table = table.with_notes("To keep such ids as items, pass --placeholders keep.")
+    is_placeholder, found = _find_placeholders(table, "user", NO_USER, options)
     is_anonymous = is_placeholder | table.is_empty("user")
     if is_anonymous.all():
         keep = " If those are real ids, pass --placeholders keep." if found else ""
@@ -39,12 +39,12 @@ def with_ids(table: Table, options: DataOptions) -> tuple[Table, Mask]:
     if count := int(is_anonymous.sum()):
         keep = f" To keep {found} as a user, pass --placeholders keep." if found else ""
         rows = counted(count, "row")
-        table = table.noting(f"Counted {rows} with no user towards popularity only.{keep}")
+        table = table.with_notes(f"Counted {rows} with no user towards popularity only.{keep}")
     return table, is_anonymous
 
 
 def _is_footer(table: Table) -> Mask:
-    """A row with no user, no time, and an item that no other row has."""
+    """Mark rows with no user, no time, and an item that no other row has."""
     if not (is_empty := table.is_empty("user")).any():
         return is_empty
     if "time" in table.columns:
@@ -53,7 +53,7 @@ def _is_footer(table: Table) -> Mask:
     return is_empty & (np.bincount(items) == 1)[items]
 
 
-def _without_totals(table: Table, options: DataOptions) -> Table:
+def _drop_totals(table: Table, options: DataOptions) -> Table:
     role, is_total = "user", _matching(table, "user", TOTAL)
     # A product can have such a name too, but would hardly be on the last row only.
     if not is_total.any():
@@ -69,12 +69,14 @@ def _matching(table: Table, role: str, pattern: str) -> Mask:
     return table.matching(role, pattern) if table.is_text(role) else np.zeros(len(table), bool)
 
 
-def _placeholders(table: Table, role: str, pattern: str, options: DataOptions) -> tuple[Mask, str]:
-    """The rows that have one, and those found. −1 is one unless other ids are negative."""
+def _find_placeholders(
+    table: Table, role: str, pattern: str, options: DataOptions
+) -> tuple[Mask, str]:
+    """Mark placeholder ids and list them. −1 is a placeholder unless other ids are negative."""
     if options.placeholders == "keep" or not len(table):
         return np.zeros(len(table), bool), ""
-    distinct, places = table.distinct(role)
+    distinct, codes = table.distinct(role)
     is_minus_one = distinct.matching(role, r"-1(\.0)?")
     is_found = distinct.matching(role, pattern)
     is_found |= is_minus_one & (distinct.matching(role, r"-\d.*") == is_minus_one).all()
-    return is_found[places], listed(distinct.text(role).filter(is_found), 5)
+    return is_found[codes], listed(distinct.text(role).filter(is_found), 5)

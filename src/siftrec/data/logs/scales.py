@@ -1,4 +1,4 @@
-"""What a column of numbers is: ratings, a yes or no, or an amount. Training events decide."""
+"""Infer from training events whether a column of numbers holds ratings, flags or amounts."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from siftrec.data.interactions import Mask
 from siftrec.data.roles import OPINIONS, OUTCOMES, SCORES, is_rating_name
-from siftrec.data.tables.columns import plain
+from siftrec.data.tables.columns import normalise
 
 BOTTOM = 0.4
 """Ratings up to this share of the highest are negative: 2 of 5 stars, or 4 of 10."""
@@ -16,7 +16,7 @@ USUAL_TOPS = (5, 10)
 """Scales with these tops start above 0, so a 0 in one means unrated."""
 RANGES = ((-1, 5), (-1, 10), (-10, 10), (-1, 100))
 CODES = (-9999, -999, -99, -9, 99, 999, 9999)
-"""These stand for no answer, and can be common. Slips, such as 55 for 5, are rare."""
+"""Codes for a missing answer, which can be common. Typing slips, such as 55 for 5, are rare."""
 SLIP_SHARE, TOP_SHARE = 0.05, 0.001
 MOST_LEVELS = 21
 DURATIONS = ".*(dwell|time|duration|seconds|minutes).*"
@@ -26,7 +26,7 @@ AMOUNTS = ".*(count|plays|weight|quantity|qty|amount|price|event|action|behavio)
 @dataclass(frozen=True)
 class Scale:
     is_rating: bool = False
-    """Whether a value is an opinion, so that a pair's latest stands."""
+    """Whether the values are opinions. If so, a pair keeps its latest value."""
     bottom: float = -np.inf
     """Values up to this are negative."""
     lowest: float = -np.inf
@@ -39,15 +39,15 @@ class Scale:
         return (values <= np.float32(self.bottom)) & (values >= self.lowest)
 
     def condition(self, name: str, values: np.ndarray) -> str:
-        """As `--negative` would name the negative values."""
+        """Write the `--negative` condition that selects the negative values."""
         highest = f"{name} <= {values[self.is_negative(values)].max():g}"
         below = values[values < self.lowest]
         return f"({highest} and {name} > {below.max():g})" if len(below) else highest
 
 
-def scale_of(values: np.ndarray, name: str) -> Scale:
+def infer_scale(values: np.ndarray, name: str) -> Scale:
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    word, amounts = plain(name), Scale(bottom=-TINY if levels[0] < -1 else -np.inf)
+    word, amounts = normalise(name), Scale(bottom=-TINY if levels[0] < -1 else -np.inf)
     is_named_so = is_rating_name(name) or bool(re.fullmatch(OPINIONS, word))
     if not is_named_so and re.fullmatch(DURATIONS, word):
         return Scale()
@@ -84,7 +84,7 @@ def _fits(levels: np.ndarray, counts: np.ndarray, low: int, high: int) -> bool:
 
 
 def _are_ratings(levels: np.ndarray, shares: np.ndarray, top: float, is_named_so: bool) -> bool:
-    """People also call counts ratings. Most counts are low, and each is rarer than the last."""
+    """Tell ratings from counts, which are mostly low and get rarer as they grow."""
     if is_named_so and top in USUAL_TOPS and top == levels[-1]:
         return True
     if len(levels) > 2 and shares[0] >= 0.5 and (np.diff(shares[:4]) < 0).all():

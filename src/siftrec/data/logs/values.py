@@ -1,4 +1,4 @@
-"""The values of a log's optional columns, where what they hold agrees with their role."""
+"""Read a log's optional columns, and leave out those whose content does not fit their role."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -10,38 +10,38 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data import roles
 from siftrec.data.logs.joining import PATH_DATE
 from siftrec.data.options import DataOptions
-from siftrec.data.tables.cells import holds_numbers, numbers, prose
-from siftrec.data.tables.columns import plain
+from siftrec.data.tables.cells import holds_numbers, parse_numbers, parse_text
+from siftrec.data.tables.columns import normalise
 from siftrec.data.tables.table import Table
-from siftrec.data.tables.times import FIRST_REAL_TIME, seconds
+from siftrec.data.tables.times import FIRST_REAL_TIME, parse_times
 from siftrec.data.wording import counted
 
 MOST_TYPES = 200
 YEAR_OR_MONTH = r"((19|20)\d\d(0[1-9]|1[0-2])?(\.0)?)?"
 FIRST_LOOK = 100_000
-"""Rows that nearly always show that a column varies within users and items."""
+"""This many rows are nearly always enough to show that a column varies within users and items."""
 
 
-class Types(NamedTuple):
+class EventTypes(NamedTuple):
     names: list[str]
-    places: np.ndarray
+    codes: np.ndarray
 
-    def looked_up(self, values: Mapping[str, float], default: np.number) -> np.ndarray:
-        """For each event, the value under its type's name in lower case."""
+    def look_up(self, values: Mapping[str, float], default: np.number) -> np.ndarray:
+        """Return, for each event, the value that is stored under its type's lower-case name."""
         by_type = [values.get(name.lower(), default) for name in self.names]
-        return np.array(by_type, default.dtype)[self.places]
+        return np.array(by_type, default.dtype)[self.codes]
 
 
 def read_values(
     table: Table, options: DataOptions, notes: list[str], is_whole_log: bool
 ) -> dict[str, Any]:
-    """By role: the signal, rating, event types, times and text, or None."""
+    """Return the signal, rating, event types, times and text by role, with None if absent."""
     readers: dict[str, Callable[[], Any]] = {
-        "signal": lambda: _values(table, "signal", options, notes),
-        "rating": lambda: _values(table, "rating", options, notes),
-        "event": lambda: _types(table),
-        "time": lambda: _times(table, options, notes, is_whole_log),
-        "text": lambda: prose(table, "text"),
+        "signal": lambda: _read_numbers(table, "signal", options, notes),
+        "rating": lambda: _read_numbers(table, "rating", options, notes),
+        "event": lambda: _read_types(table),
+        "time": lambda: _read_times(table, options, notes, is_whole_log),
+        "text": lambda: parse_text(table, "text"),
     }
     found: dict[str, Any] = dict.fromkeys(readers)
     for role in filter(table.columns.__contains__, readers):
@@ -59,7 +59,7 @@ def read_values(
 
 
 def _is_guess(table: Table, role: str, options: DataOptions) -> bool:
-    """Whether a column has its role for what it holds, and not by its name or an option."""
+    """Whether a column got its role from its content, rather than its name or an option."""
     usual = {"time": roles.TIME, "event": roles.EVENT, "text": roles.TEXT}.get(role, roles.SIGNAL)
     name = table.names[role]
     is_named = usual.knows(name) or roles.SIGNAL.knows(name) or name == PATH_DATE
@@ -67,41 +67,43 @@ def _is_guess(table: Table, role: str, options: DataOptions) -> bool:
 
 
 def _describes_ids(table: Table, role: str, rows: int) -> bool:
-    """Whether a column follows from the user or the item, as a birthday or a hotel's stars do."""
+    """Whether the user or the item determines a column, as with a birthday or a hotel's stars."""
     head = replace(table, columns={r: table.columns[r][:rows] for r in ("user", "item", role)})
     distinct, values = head.distinct(role)
     # One item that everyone rejects makes two values that follow from the item.
     for owner, fewest in (("user", 2), ("item", np.inf if role == "event" else 3)):
-        owners, places = head.distinct(owner)
+        owners, codes = head.distinct(owner)
         of_owner = np.zeros(len(owners), values.dtype)
-        of_owner[places] = values
-        is_telling = len(distinct) >= fewest and len(places) >= 2 * len(owners)
-        if is_telling and (of_owner[places] == values).all():
+        of_owner[codes] = values
+        is_telling = len(distinct) >= fewest and len(codes) >= 2 * len(owners)
+        if is_telling and (of_owner[codes] == values).all():
             return True
     return False
 
 
-def _types(table: Table) -> Types | None:
-    distinct, places = table.distinct("event")
+def _read_types(table: Table) -> EventTypes | None:
+    distinct, codes = table.distinct("event")
     if len(distinct) > MOST_TYPES:
         return None
-    return Types(distinct.text("event").to_pylist(), places.astype(np.uint8))
+    return EventTypes(distinct.text("event").to_pylist(), codes.astype(np.uint8))
 
 
-def _values(table: Table, role: str, options: DataOptions, notes: list[str]) -> np.ndarray | None:
+def _read_numbers(
+    table: Table, role: str, options: DataOptions, notes: list[str]
+) -> np.ndarray | None:
     if not holds_numbers(table, role):
         return None
-    distinct, places = table.distinct(role)
-    values = numbers(distinct, role, options.decimal).astype(np.float32)[places]
+    distinct, codes = table.distinct(role)
+    values = parse_numbers(distinct, role, options.decimal).astype(np.float32)[codes]
     if missing := int(np.isnan(values).sum()):
         notes.append(f"Kept {counted(missing, 'row')} with no {role}.")
     return None if missing == len(table) else values
 
 
-def _times(
+def _read_times(
     table: Table, options: DataOptions, notes: list[str], is_whole_log: bool
 ) -> np.ndarray | None:
-    times = seconds(table, "time", options)
+    times = parse_times(table, "time", options)
     if (missing := int(np.isnan(times).sum())) == len(table):
         notes.append("The time column is empty, so there are no times.")
         return None
@@ -125,13 +127,13 @@ def _times(
 
 def _are_durations(table: Table, times: np.ndarray, options: DataOptions) -> bool:
     """Small numbers are times if their name says so, or if they count up through the file."""
-    if not holds_numbers(table, "time") or plain(table.names["time"]) not in ("time", "4"):
+    if not holds_numbers(table, "time") or normalise(table.names["time"]) not in ("time", "4"):
         return False
     if np.nanmedian(times) > FIRST_REAL_TIME or table.matching("time", YEAR_OR_MONTH).all():
         return False
     users = table.distinct("user")[1]
     if not (times % 1).any() and np.ptp(times) <= np.bincount(users).max():
-        return False  # They are places in a user's history.
+        return False  # They are positions in a user's history.
     order, steps = np.argsort(users, kind="stable"), np.diff(times)
     own = np.diff(times[order])[np.diff(users[order]) == 0]
     if min(np.sum(own < 0), np.sum(own > 0)) > 0.05 * len(own):

@@ -1,1 +1,1 @@
-"""Any usual table, as the few columns that a job needs. `reading.read_table` is the way in."""
+"""Read the columns that a caller needs from any common table. Start at `reading.read_table`."""

@@ -17,12 +17,12 @@ ROUNDED_ID = r"-?\d([.,]\d+e\+\d|e\+[1-9])\d"  # R writes 100000 as 1e+05, which
 BYTES_PER_BYTE, BYTES_PER_ROW = 4, 60
 
 
-def _written_with(mark: str, other: str) -> str:
+def _number_pattern(mark: str, other: str) -> str:
     whole = rf"\d+|[1-9]\d{{0,2}}((\{other}|{GROUP_SPACES})\d{{3}})+"
     return rf"[-+−]?(({whole})(\{mark}\d*)?|\{mark}\d+)(e[-+]?\d+)?"
 
 
-FORMS = {"point": _written_with(".", ","), "comma": _written_with(",", ".")}
+FORMS = {"point": _number_pattern(".", ","), "comma": _number_pattern(",", ".")}
 NUMBER = "|".join(FORMS.values())
 
 
@@ -34,13 +34,13 @@ def holds_numbers(table: Table, role: str) -> bool:
     return 2 * matches(text, f"{NUMBER}|true|false").sum() >= (~matches(text, MISSING)).sum()
 
 
-def numbers(table: Table, role: str, decimal: str | None = None) -> np.ndarray:
-    """A column as floats, with NaN where a cell has no value. True is 1 and false is 0."""
+def parse_numbers(table: Table, role: str, decimal: str | None = None) -> np.ndarray:
+    """Parse floats, with NaN for an empty cell, 1 for true and 0 for false."""
     try:
-        values = _plain_numbers(table, role, decimal)
+        values = _cast_numbers(table, role, decimal)
     except pa.ArrowInvalid:
-        written, places = table.distinct(role)
-        values = _standard_text(written, role, decimal).cast(pa.float64()).to_numpy()[places]
+        written, codes = table.distinct(role)
+        values = _normalise_numbers(written, role, decimal).cast(pa.float64()).to_numpy()[codes]
     if (is_huge := np.abs(values) > np.finfo(np.float32).max).any():
         raise table.refusal(
             role, is_huge, "is infinite or nearly so. Correct it or leave it empty."
@@ -48,8 +48,8 @@ def numbers(table: Table, role: str, decimal: str | None = None) -> np.ndarray:
     return values
 
 
-def _plain_numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
-    """The quick way, which raises `ArrowInvalid` unless every cell is a number beyond doubt."""
+def _cast_numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
+    """The fast path. It raises `ArrowInvalid` unless every cell is an unambiguous number."""
     cells = table.columns[role]
     may_group_with_points = decimal == "comma" or (decimal is None and table.separator == ";")
     if table.is_text(role) and may_group_with_points:
@@ -57,13 +57,13 @@ def _plain_numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
     return cells.cast(pa.float64(), safe=False).to_numpy()
 
 
-def _standard_text(table: Table, role: str, decimal: str | None) -> pa.ChunkedArray:
+def _normalise_numbers(table: Table, role: str, decimal: str | None) -> pa.ChunkedArray:
     text = table.text(role)
     missing = matches(text, MISSING)
     text = pc.if_else(pa.array(missing), "0", pc.utf8_lower(text))
     for word, number in (("^true$", "1"), ("^false$", "0")):
         text = pc.replace_substring_regex(text, word, number)
-    grouping = "," if (decimal or _decimal_mark(table, role, text)) == "point" else r"\."
+    grouping = "," if (decimal or _infer_decimal_mark(table, role, text)) == "point" else r"\."
     if (bad := ~matches(text, FORMS["point" if grouping == "," else "comma"])).any():
         problem = "is not a number, or not written like the others. Correct it or leave it empty."
         raise table.refusal(role, bad, problem)
@@ -72,8 +72,8 @@ def _standard_text(table: Table, role: str, decimal: str | None) -> pa.ChunkedAr
     return pc.if_else(pa.array(missing), None, text)
 
 
-def _decimal_mark(table: Table, role: str, text: pa.ChunkedArray) -> str:
-    """The mark that some number proves. A point needs no proof outside semicolon files."""
+def _infer_decimal_mark(table: Table, role: str, text: pa.ChunkedArray) -> str:
+    """Infer the mark from unambiguous numbers. Outside semicolon files, a point is assumed."""
     point, comma = matches(text, FORMS["point"]), matches(text, FORMS["comma"])
     if (point != comma).any():
         return "point" if point.sum() >= comma.sum() else "comma"
@@ -88,8 +88,8 @@ def _decimal_mark(table: Table, role: str, text: pa.ChunkedArray) -> str:
     return "point"
 
 
-def id_cells(table: Table, role: str) -> pa.ChunkedArray:
-    """A column of ids: int64 if the source's were integers, and otherwise text."""
+def parse_ids(table: Table, role: str) -> pa.ChunkedArray:
+    """Return ids as they were given: int64 if the source had integers, and otherwise text."""
     cells = table.columns[role]
     if pa.types.is_floating(cells.type):
         values = cells.to_numpy()
@@ -108,13 +108,13 @@ def id_cells(table: Table, role: str) -> pa.ChunkedArray:
     return text if has_fractions else pc.replace_substring_regex(text, WHOLE, r"\1")
 
 
-def unguarded(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Without the apostrophe that `for_spreadsheet` puts before what could start a formula."""
+def remove_formula_guard(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Remove the apostrophe that `for_spreadsheet` puts before a cell that looks like a formula."""
     return pc.replace_substring_regex(text, r"^'+\s*([-=+@])", r"\1")
 
 
-def prose(table: Table, role: str) -> np.ndarray | None:
-    """Each cell as a `str`, the same from any format. None unless the column is mainly words."""
+def parse_text(table: Table, role: str) -> np.ndarray | None:
+    """Return each cell as a normalised `str`, or None if the column is not mainly words."""
     if not table.is_text(role) or holds_numbers(table, role):
         return None
     cells = table.text(role)
@@ -123,6 +123,6 @@ def prose(table: Table, role: str) -> np.ndarray | None:
         f"Keeping {table.label(role)} of {table.source}, which --text-col none leaves out,",
     )
     cells = pc.replace_substring_regex(cells, r"\r\n?|\x00", "\n")
-    cells = unguarded(pc.utf8_trim(cells, PADDING))
+    cells = remove_formula_guard(pc.utf8_trim(cells, PADDING))
     texts = np.where(matches(cells, MISSING), "", cells.to_numpy())
     return np.fromiter((normalize("NFC", text) for text in texts), object)

@@ -1,4 +1,4 @@
-"""Finding the columns that a job needs among those that a table has."""
+"""Find the columns that a caller needs among those of a table."""
 
 import re
 import unicodedata
@@ -16,26 +16,26 @@ ANNOTATION = re.compile(r":(token|float)(_seq)?$|(?<=\S)\s*[(\[][^()\[\]]*[)\]]$
 
 
 @lru_cache(10_000)
-def plain(name: str) -> str:
-    """The form in which names are compared: `User ID`, `userId` and `user_id:token` are one."""
+def normalise(name: str) -> str:
+    """Normalise a column name, so that `User ID`, `userId` and `user_id:token` are equal."""
     name = unicodedata.normalize("NFKC", name).strip().casefold()
     return re.sub(r"[\W_]+", "", ANNOTATION.sub("", name)) or name
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column that a job wants."""
+    """A column to look for."""
 
     role: str
     usual: tuple[str, ...] = ()
-    """Groups of plain names, best first. Two names from one group make a table ambiguous."""
+    """Groups of normalised names, best first. Two names from one group make a table ambiguous."""
     chosen: str | None = None
     """The name, or number from 1, that the user gave. Such a column must exist."""
     required: bool = False
     option: str | None = None
     """The option that chooses this column, for messages."""
-    is_prose: bool = False
-    """Such a column has no usual place, and is left empty if it holds lists or other objects."""
+    is_free_text: bool = False
+    """Such a column has no usual position, and is left empty if it holds lists or other objects."""
     is_spare: bool = False
     """Such a column cannot make a table unreadable: it is the first of its names that no other
     role has taken, it may be absent even if chosen, and its name does not mark a header."""
@@ -44,20 +44,22 @@ class Column:
 
     @cached_property
     def groups(self) -> list[list[str]]:
-        return [[plain(self.chosen)]] if self.chosen else [names.split() for names in self.usual]
+        return (
+            [[normalise(self.chosen)]] if self.chosen else [names.split() for names in self.usual]
+        )
 
     @cached_property
     def _known(self) -> set[str]:
         return {name for group in self.groups for name in group if not name.isdigit()}
 
     def knows(self, name: str) -> bool:
-        return plain(name) in self._known
+        return normalise(name) in self._known
 
     def find(self, names: Sequence[str], source: str) -> int | None:
         if self.chosen is not None and names.count(self.chosen) == 1:
             return names.index(self.chosen)
         for group in self.groups:
-            found = [place for place, name in enumerate(names) if plain(name) in group]
+            found = [place for place, name in enumerate(names) if normalise(name) in group]
             if len(found) == 1 or (found and self.is_spare):
                 return found[0]
             if found:
@@ -70,10 +72,10 @@ class Column:
         if self.chosen and self.chosen.isdecimal() and 1 <= int(self.chosen) <= len(names):
             return int(self.chosen) - 1
         if self.required or (self.chosen and not self.is_spare):
-            raise SiftrecError(f"{source} {self._absence(names)}")
+            raise SiftrecError(f"{source} {self._describe_absence(names)}")
         return None
 
-    def _absence(self, names: Sequence[str]) -> str:
+    def _describe_absence(self, names: Sequence[str]) -> str:
         present = f"Its columns are {listed(filter(None, names))}."
         if self.chosen is None:
             cure = f"Name it with {self.option}." if self.option else f"Call one {self.role!r}."
@@ -83,8 +85,8 @@ class Column:
         return f"has no column {quoted(self.chosen)} ({self.option}).{hint} {present}"
 
 
-def recognised(cells: Iterable[str], wanted: Sequence[Column]) -> int:
-    """How many of these cells name a wanted column. One chosen by number has its usual names."""
+def count_known_names(cells: Iterable[str], wanted: Sequence[Column]) -> int:
+    """Count the cells that name a wanted column. One chosen by number keeps its usual names."""
     telling = [
         replace(column, chosen=None) if (column.chosen or "").isdecimal() else column
         for column in wanted
@@ -94,10 +96,10 @@ def recognised(cells: Iterable[str], wanted: Sequence[Column]) -> int:
 
 
 def locate(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
-    """The place of each role's column. Without a header, they are in the order wanted."""
+    """Return each role's column index. Without a header, columns are in the order of `wanted`."""
     if sheet.header is not None:
-        return by_name(sheet, wanted)
-    first, places = wanted[0], by_number(sheet, wanted)
+        return find_by_name(sheet, wanted)
+    first, places = wanted[0], find_by_number(sheet, wanted)
     filled = [[*filter(None, row)] for row in zip(*sheet.sample, strict=True)]
     if len(wanted) == 1 and not places and len(row := max(filled, key=len, default=[])) > 1:
         # In a list of ids, the first of several cells may be only the start of one: Smith, John.
@@ -109,13 +111,15 @@ def locate(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
     for place, column in enumerate(wanted):
         if place < len(sheet.sample) and place not in places.values():
             places.setdefault(column.role, place)
-    return complete(places, sheet, wanted)
+    return check_required(places, sheet, wanted)
 
 
-def by_name(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
-    """A chosen column has no other role."""
+def find_by_name(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
+    """Find columns by the header. A column that the user chose can take no other role."""
     names, source, needed = sheet.names, sheet.source, [c for c in wanted if c.required]
-    if sheet.is_header_guessed and not any(c.chosen or recognised(names, [c]) for c in needed):
+    if sheet.is_header_guessed and not any(
+        c.chosen or count_known_names(names, [c]) for c in needed
+    ):
         options = " and ".join(c.option for c in needed if c.option)
         cure = f"Name the columns with {options}" if options else "Rename its columns"
         raise SiftrecError(
@@ -133,20 +137,22 @@ def by_name(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
     return {role: place for role, place in places.items() if place is not None}
 
 
-def by_number(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
-    """The columns that the user chose in a table without a header.
+def find_by_number(sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
+    """Find the columns that the user chose, in a table without a header.
 
-    A usual name means the usual place, so that "rating >= 3" works here too.
+    A usual name stands for its usual position, so that "rating >= 3" works here too.
     """
     places = {
         c.role: c.find(sheet.names, f"{sheet.source}, which has no header,")
         for c in wanted
-        if c.chosen and (c.is_prose or not replace(c, chosen=None).knows(c.chosen))
+        if c.chosen and (c.is_free_text or not replace(c, chosen=None).knows(c.chosen))
     }
     return {role: place for role, place in places.items() if place is not None}
 
 
-def complete(places: dict[str, int], sheet: Sheet, wanted: Sequence[Column]) -> dict[str, int]:
+def check_required(
+    places: dict[str, int], sheet: Sheet, wanted: Sequence[Column]
+) -> dict[str, int]:
     for column in wanted:
         if column.required and column.role not in places:
             cure = f"Give its number with {column.option}" if column.option else "Add a header"

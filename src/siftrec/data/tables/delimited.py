@@ -15,9 +15,9 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data import limits
 from siftrec.data.options import FileOptions
 from siftrec.data.tables import header
-from siftrec.data.tables.columns import Column, recognised
-from siftrec.data.tables.lists import as_lists
-from siftrec.data.tables.table import SAMPLE_ROWS, TEXT, Batch, Row, Sheet, matches
+from siftrec.data.tables.columns import Column, count_known_names
+from siftrec.data.tables.lists import read_lists
+from siftrec.data.tables.table import SAMPLE_ROWS, TEXT, Row, RowBatch, Sheet, matches
 from siftrec.data.wording import listed
 
 # Where two fit a file equally well, the one less often found inside a value comes first.
@@ -36,40 +36,42 @@ def read_delimited(
 ) -> Sheet:
     first = re.sub(r"\Asep=.(?=\n)", "", first)  # Excel's hint would pass for a value.
     head = "\n".join(first.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]).removesuffix("\n") + "\n"
-    separator = SPELLED.get(options.separator or "", options.separator) or _separator(head, wanted)
+    separator = SPELLED.get(options.separator or "", options.separator) or _detect_separator(
+        head, wanted
+    )
     if not re.fullmatch(r'::|[^"\r\n\x80-\U0010ffff]', separator):
         raise SiftrecError(f"--separator cannot be {separator!r}. Give one character, :: or tab.")
-    rows = _rows(head, separator)
-    if lists := as_lists(rows, chain([first], rest), separator, source, wanted, options):
+    rows = _split_rows(head, separator)
+    if lists := read_lists(rows, chain([first], rest), separator, source, wanted, options):
         return lists
     sheet, start = header.find_table(rows, wanted, options, source, "line")
     skipped = start + sum(cell.count("\n") for row in rows[:start] for cell in row)
     body = filter(None, chain([first.split("\n", skipped)[-1]], rest))
-    batches = _batches(body, skipped + 1, len(sheet.sample), separator, source)
+    batches = _read_batches(body, skipped + 1, len(sheet.sample), separator, source)
     return replace(sheet, batches=batches, separator=separator)
 
 
-def _separator(head: str, wanted: Sequence[Column]) -> str:
-    """The one that reveals a header, or else divides most lines into the most cells."""
+def _detect_separator(head: str, wanted: Sequence[Column]) -> str:
+    """Choose the separator that reveals a header, or else the one that gives the most columns."""
 
     def fit(separator: str) -> tuple[int, int]:
-        rows = _rows(head, separator)
-        if (names := header.named_header(rows, wanted)) is None:
+        rows = _split_rows(head, separator)
+        if (names := header.find_named_header(rows, wanted)) is None:
             return 0, header.usual_width(rows)
-        return recognised(rows[names], wanted), len(rows[names])
+        return count_known_names(rows[names], wanted), len(rows[names])
 
     best = max((mark for mark in SEPARATORS if mark in f"\t{head}"), key=fit)
     # Spaces are the last resort, because titles, dates and ids hold them too.
     return " " if fit(best) < (0, header.cells_needed(wanted)) <= (0, fit(" ")[1]) else best
 
 
-def _rows(text: str, separator: str) -> list[Row]:
-    cells = _parse(*_standard(text, separator), 1).to_pydict().values()
+def _split_rows(text: str, separator: str) -> list[Row]:
+    cells = _parse(*_normalise_separators(text, separator), 1).to_pydict().values()
     return [[cell for cell in row if cell is not None] for row in zip(*cells, strict=True)]
 
 
-def _standard(text: str, separator: str) -> tuple[str, str]:
-    """The text as Arrow can read it: one character between cells, and no space before a quote."""
+def _normalise_separators(text: str, separator: str) -> tuple[str, str]:
+    """Rewrite text for Arrow, which needs a one-character separator and no space before a quote."""
     if separator == "::":
         text, separator = text.replace("::", "\x1f"), "\x1f"
     if separator == " " and any(odd in f"\n{text}" for odd in ("\n# ", "\n ", "  ")):
@@ -81,7 +83,7 @@ def _standard(text: str, separator: str) -> tuple[str, str]:
 
 
 def _parse(text: str, separator: str, width: int) -> pa.Table:
-    """Rows of any length, filled up with nulls. It is quickest if most have `width` cells."""
+    """Parse rows of any length, padded with nulls. It is fastest if most have `width` cells."""
     ragged: list[csv.InvalidRow] = []
     data, names = text.encode(), [str(place) for place in range(width)]
     cells = csv.read_csv(
@@ -108,12 +110,12 @@ def _parse(text: str, separator: str, width: int) -> pa.Table:
     return pa.concat_tables([cells, *others], promote_options="default").take(order)
 
 
-def _batches(
+def _read_batches(
     blocks: Iterator[str], line: int, width: int, separator: str, source: str
-) -> Iterator[Batch]:
+) -> Iterator[RowBatch]:
     unfinished = ""
     for block in blocks:
-        text, mark = _standard(unfinished + block, separator)
+        text, mark = _normalise_separators(unfinished + block, separator)
         cells, starts, stray = _parse_block(text, mark, width)
         quoting = (line for line in text.split("\n") if '"' in line) if stray is not None else ()
         if mark == "\t" and {line.count(mark) for line in quoting} == {width - 1}:
@@ -122,7 +124,7 @@ def _batches(
             cells, starts, stray = _parse_block(text, mark, width)
         if stray is not None:
             raise SiftrecError(f"{source}, line {line + stray:,} {UNCLOSED}")
-        cells, lines = header.without_comments(cells[:-1], width), line + starts[:-2]
+        cells, lines = header.blank_comments(cells[:-1], width), line + starts[:-2]
         for extra in cells.columns[width:]:
             if len(bad := np.flatnonzero(~matches(pc.fill_null(extra, ""), r"\s*"))):
                 row = [cell for column in cells.columns if (cell := column[bad[0]]).is_valid]
@@ -141,8 +143,10 @@ def _batches(
 
 
 def _parse_block(text: str, mark: str, width: int) -> tuple[pa.Table, np.ndarray, int | None]:
-    """The rows; the line on which each starts, and the line after them; and the first line with a
-    quote that closes badly on a later line, or that swallows rows."""
+    """Return the rows, the line on which each starts, and the first line with a stray quote.
+
+    The line numbers end with that of the line after the last row.
+    """
     cells = _parse(f"{text}\n", mark, width)  # An open quote swallows this last, empty row.
     if len(cells) > text.count("\n"):
         return cells, np.arange(len(cells) + 1), None

@@ -12,13 +12,13 @@ from scipy import sparse
 
 from siftrec.common.errors import NoRowsError, SiftrecError
 from siftrec.data import limits
-from siftrec.data.tables.table import SAMPLE_ROWS, TEXT, Batch, Row, Sheet, as_text
-from siftrec.data.tables.text import mended
+from siftrec.data.tables.table import SAMPLE_ROWS, TEXT, Row, RowBatch, Sheet, as_text
+from siftrec.data.tables.text import replace_surrogates
 from siftrec.data.tables.times import TICKS
 from siftrec.data.wording import counted
 
 Reader = Callable[[int, int], pa.ChunkedArray]
-"""From a column's place and a number of rows, to at least so many of its first cells."""
+"""Given a column's index and a number of rows, it reads at least that many cells."""
 
 
 def read_frame(frame: Any, source: str = "the frame") -> Sheet:
@@ -34,10 +34,12 @@ def read_frame(frame: Any, source: str = "the frame") -> Sheet:
         header = (
             None if [*frame.columns] == [*range(frame.shape[1])] else [*map(str, frame.columns)]
         )
-        return _sheet(source, header, frame.shape, partial(_from_pandas, frame))
+        return _build_sheet(source, header, frame.shape, partial(_from_pandas, frame))
     if hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype"):
         table = pa.table(frame)
-        return _sheet(source, table.column_names, table.shape, lambda at, rows: table[at][:rows])
+        return _build_sheet(
+            source, table.column_names, table.shape, lambda at, rows: table[at][:rows]
+        )
     shape = f" of shape {frame.shape}" if isinstance(frame, np.ndarray) else ""
     raise SiftrecError(
         f"Cannot read a {type(frame).__name__}{shape}. Pass a path, a pandas, Polars or Arrow "
@@ -55,7 +57,7 @@ def read_parquet(file: IO[bytes], source: str) -> Sheet:
         cells = head.select([place]) if head and rows <= len(head) else parquet.read([names[place]])
         return pa.table(cells)[0]
 
-    return _sheet(source, names, (parquet.metadata.num_rows, len(names)), read)
+    return _build_sheet(source, names, (parquet.metadata.num_rows, len(names)), read)
 
 
 def _read_matrix(entries: sparse.coo_array) -> Sheet:
@@ -78,31 +80,30 @@ def _from_pandas(frame: Any, place: int, rows: int) -> pa.ChunkedArray:
     try:
         return pa.chunked_array(pa.array(cells, from_pandas=True))
     except (pa.ArrowException, OverflowError, UnicodeError):  # Mixed types, or odd objects.
-        texts = [mended(str(cell)) for cell in cells]
+        texts = [replace_surrogates(str(cell)) for cell in cells]
         return pa.chunked_array(pa.array(texts, TEXT, mask=cells.isna().to_numpy()))
 
 
-def _sheet(source: str, header: Row | None, shape: tuple[int, int], read: Reader) -> Sheet:
+def _build_sheet(source: str, header: Row | None, shape: tuple[int, int], read: Reader) -> Sheet:
     rows, width = shape
     if not rows:
         raise NoRowsError(source)
     limits.check_rows(rows, source)
     first = (read(place, min(rows, SAMPLE_ROWS)) for place in range(width))
-    sample = [as_text(_plain(cells)).to_pylist() for cells in first]
+    sample = [as_text(_simplify_type(cells)).to_pylist() for cells in first]
 
-    def batches() -> Iterator[Batch]:
-        yield lambda place: _plain(read(place, rows)), np.arange(1, rows + 1)
+    def batches() -> Iterator[RowBatch]:
+        yield lambda place: _simplify_type(read(place, rows)), np.arange(1, rows + 1)
 
     return Sheet(source, header, sample, batches(), "row")
 
 
-def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Integers, floats and instants keep their type, lists and objects get the null type, and
-    everything else becomes text."""
+def _simplify_type(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Keep integers, floats and timestamps. Lists and objects become null, and the rest text."""
     kind = cells.type
     if pa.types.is_dictionary(kind):
         coded = cells.combine_chunks()
-        return _plain(pa.chunked_array(coded.dictionary)).take(coded.indices)
+        return _simplify_type(pa.chunked_array(coded.dictionary)).take(coded.indices)
     if isinstance(kind, pa.UuidType):
         return pa.chunked_array([[cell and str(cell) for cell in cells.to_pylist()]], TEXT)
     if pa.types.is_duration(kind):

@@ -1,4 +1,4 @@
-"""Rows of text, from a delimited file or a workbook: where the table starts, and its comments."""
+"""Find the header and the comments among the rows of a delimited file or a workbook."""
 
 import re
 from collections import Counter
@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from siftrec.common.errors import NoRowsError, SiftrecError
 from siftrec.data.options import FileOptions
-from siftrec.data.tables.columns import Column, recognised
+from siftrec.data.tables.columns import Column, count_known_names
 from siftrec.data.tables.table import SAMPLE_ROWS, Row, Sheet, as_text
 from siftrec.data.wording import counted
 
 NUMERIC = re.compile(r"\s*[-+]?\d[\d.,:/ TZ+-]*")
 FRACTION = re.compile(r"-?\d+[.,]\d+")
-# A hash alone begins many a real id.
+# The space matters, because many real ids start with a hash.
 COMMENT = "# "
 
 
@@ -28,11 +28,13 @@ def cells_needed(wanted: Sequence[Column]) -> int:
     return max(1, sum(column.required for column in wanted))
 
 
-def named_header(rows: Sequence[Row], wanted: Sequence[Column]) -> int | None:
-    """The first of the rows that name most wanted columns, if it names enough of them."""
+def find_named_header(rows: Sequence[Row], wanted: Sequence[Column]) -> int | None:
+    """Return the index of the row that names the most wanted columns, if it names enough."""
     # "# user,item" is a header, but "# Format: user item" has its names in the wrong places.
     scores = [
-        0 if is_comment(row) and not recognised(row[:1], wanted) else recognised(row, wanted)
+        0
+        if is_comment(row) and not count_known_names(row[:1], wanted)
+        else count_known_names(row, wanted)
         for row in rows
     ]
     if (best := max(scores, default=0)) < cells_needed(wanted):
@@ -53,19 +55,19 @@ def usual_width(rows: Iterable[Row]) -> int:
 def find_table(
     rows: list[Row], wanted: Sequence[Column], options: FileOptions, source: str, unit: str
 ) -> tuple[Sheet, int]:
-    """The sheet, as yet without batches, and how many rows come before its data."""
+    """Return the sheet, still without batches, and the number of rows before its data."""
     filled = [0 if is_comment(row) else sum(bool(c.strip()) for c in row) for row in rows]
     if not any(filled) and len(rows) == SAMPLE_ROWS:
         raise SiftrecError(f"{source} has no rows in its first {SAMPLE_ROWS} {unit}s.")
     if not any(filled):
         raise NoRowsError(source)
-    named = None if options.header == "no" else named_header(rows, wanted)
+    named = None if options.header == "no" else find_named_header(rows, wanted)
     is_wide = options.layout == "wide"
     enough = min(cells_needed(wanted) + is_wide, max(filled))
     first = next(n for n, cells in enumerate(filled) if cells >= enough) if named is None else named
     top, rest = [cell.strip() for cell in rows[first]], rows[first + 1 :]
     is_guessed = named is None and not options.header
-    is_guessed &= _names_items(top, rest) if is_wide else _is_unlike(top, rest, wanted)
+    is_guessed &= _names_items(top, rest) if is_wide else _looks_like_header(top, rest, wanted)
     header = top if named is not None or options.header == "yes" or is_guessed else None
     width = len(top) if header else max(usual_width(rows[first:]), enough)
     while not header and first and is_comment(rows[first - 1]):  # These may be data after all.
@@ -77,12 +79,12 @@ def find_table(
     return Sheet(source, header, sample, (), unit, notes=notes, is_header_guessed=is_guessed), start
 
 
-def _is_unlike(first: Row, rest: Sequence[Row], wanted: Sequence[Column]) -> bool:
-    """Whether a row has a name, or words, where the others have values, as a header does."""
+def _looks_like_header(first: Row, rest: Sequence[Row], wanted: Sequence[Column]) -> bool:
+    """Whether a row has a known name, or has words where the rows below have numbers."""
     if any(NUMERIC.fullmatch(cell) for cell in first):
         return False
     values = {cell for row in rest for cell in row}
-    if recognised(set(first) - values, [column for column in wanted if column.required]):
+    if count_known_names(set(first) - values, [column for column in wanted if column.required]):
         return True
     for place, cell in enumerate(first):
         below = [row[place] for row in rest if place < len(row) and row[place].strip()]
@@ -95,15 +97,15 @@ def _is_unlike(first: Row, rest: Sequence[Row], wanted: Sequence[Column]) -> boo
 
 
 def _names_items(first: Row, rest: Sequence[Row]) -> bool:
-    """In a matrix, whether a row has different ids, most of which are not among the values."""
+    """Whether the first row of a matrix holds distinct ids, rather than more values."""
     names, values = [*filter(None, first[1:])], {cell for row in rest for cell in row[1:]}
     like_values = sum(name in values or bool(FRACTION.fullmatch(name)) for name in names)
     return len(set(names)) == len(names) and 2 * like_values < len(names)
 
 
-def without_comments(cells: pa.Table, width: int) -> pa.Table:
-    """With comments left empty. A row that starts with a hash is data if it shares a value with
-    a row of data, unless it looks like an ordinary row that someone has commented out."""
+def blank_comments(cells: pa.Table, width: int) -> pa.Table:
+    """Empty the rows that are comments. A row that starts with a hash is data if it shares a
+    value with another row of data, unless it looks like an ordinary row that was commented out."""
     first, *others = map(as_text, cells.columns[:width])
     if not (is_marked := np.asarray(pc.starts_with(first, COMMENT))).any():
         return cells

@@ -1,4 +1,4 @@
-"""Reading the wanted columns of any supported table, whatever its name says that it is."""
+"""Read the wanted columns of any supported table. Its content decides the format, not its name."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,8 +22,8 @@ from siftrec.data.tables.columns import Column, locate
 from siftrec.data.tables.delimited import read_delimited
 from siftrec.data.tables.frames import read_frame, read_parquet
 from siftrec.data.tables.json_lines import read_json_lines
-from siftrec.data.tables.table import Sheet, Table, gathered
-from siftrec.data.tables.text import ZIP, all_bytes, blocks, unpacked
+from siftrec.data.tables.table import Sheet, Table, concatenate
+from siftrec.data.tables.text import ZIP, open_unpacked, read_blocks, read_bytes
 from siftrec.data.tables.workbook import read_workbook
 from siftrec.data.wording import quoted
 
@@ -32,41 +32,43 @@ JSON = re.compile(r"""(\s*+(#|//).*+)*+\s*+(\[\s*)?\{\s*["'}]""")
 
 
 def read_table(source: Any, wanted: Sequence[Column], options: FileOptions | None = None) -> Table:
-    """The wanted columns of a file or frame. Without a header they are in the order wanted."""
-    with opened(source, wanted, options or FileOptions()) as sheet:
-        return tidied(gathered(pieces(sheet, locate(sheet, wanted)), sheet.source), wanted)
+    """Read columns of a file or frame. Without a header, they are in the order of `wanted`."""
+    with open_sheet(source, wanted, options or FileOptions()) as sheet:
+        return tidy_rows(
+            concatenate(select_columns(sheet, locate(sheet, wanted)), sheet.source), wanted
+        )
 
 
 @contextmanager
-def opened(
+def open_sheet(
     source: Any, wanted: Sequence[Column], options: FileOptions, name: str = ""
 ) -> Iterator[Sheet]:
     if not isinstance(source, str | PathLike):
-        with _refusing("The frame", "table", pa.ArrowException):
+        with _explain_errors("The frame", "table", pa.ArrowException):
             yield read_frame(source)
         return
     path = Path(source).expanduser()
     name = name or str(path)
-    with unpacked(path) as file:
+    with open_unpacked(path) as file:
         start = file.read(8)
         file.seek(0)
         if start.startswith(PARQUET):
-            with _refusing(name, "Parquet file", pa.ArrowException, OSError):
+            with _explain_errors(name, "Parquet file", pa.ArrowException, OSError):
                 yield read_parquet(file, name)
         elif start.startswith(NUMPY):
-            with _refusing(name, "array of numbers or text", ValueError):
+            with _explain_errors(name, "array of numbers or text", ValueError):
                 yield read_frame(np.load(file, allow_pickle=False), name)
         elif start.startswith((ZIP, OLD_EXCEL)):
-            with _refusing(name, "workbook", CalamineError):
-                yield read_workbook(all_bytes(file, path), name, wanted, options)
-        elif JSON.match(first := next(text := blocks(file, path, options.encoding), "\n")):
+            with _explain_errors(name, "workbook", CalamineError):
+                yield read_workbook(read_bytes(file, path), name, wanted, options)
+        elif JSON.match(first := next(text := read_blocks(file, path, options.encoding), "\n")):
             yield read_json_lines(chain([first], text), name, wanted)
         else:
             yield read_delimited(first, text, name, wanted, options)
 
 
 @contextmanager
-def _refusing(source: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+def _explain_errors(source: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
     except SiftrecError:
@@ -75,8 +77,8 @@ def _refusing(source: str, kind: str, *errors: type[Exception]) -> Iterator[None
         raise SiftrecError(f"{source} is not a readable {kind} ({error}).") from None
 
 
-def pieces(sheet: Sheet, places: dict[str, int]) -> Iterator[Table]:
-    """The columns at these places, by role, a batch at a time."""
+def select_columns(sheet: Sheet, places: dict[str, int]) -> Iterator[Table]:
+    """Yield a table for each batch of the sheet, with each role's column from `places`."""
     names = sheet.names
     unused = tuple(
         name for place, name in enumerate(names) if name and place not in places.values()
@@ -94,10 +96,10 @@ def pieces(sheet: Sheet, places: dict[str, int]) -> Iterator[Table]:
         yield Table(sheet.source, columns, used, lines, *about)
 
 
-def tidied(table: Table, wanted: Sequence[Column]) -> Table:
-    """Without the spaces around text, blank rows, and repeats of the header."""
+def tidy_rows(table: Table, wanted: Sequence[Column]) -> Table:
+    """Trim the spaces around text, and drop blank rows and repeats of the header."""
     columns = {
-        role: pa.chunked_array(map(_trimmed, cells.chunks)) if table.is_text(role) else cells
+        role: pa.chunked_array(map(_trim, cells.chunks)) if table.is_text(role) else cells
         for role, cells in table.columns.items()
     }
     table = replace(table, columns=columns)
@@ -109,7 +111,7 @@ def tidied(table: Table, wanted: Sequence[Column]) -> Table:
     return table
 
 
-def _trimmed(cells: pa.Array) -> pa.Array:
+def _trim(cells: pa.Array) -> pa.Array:
     if isinstance(cells, pa.DictionaryArray):
-        return pa.DictionaryArray.from_arrays(cells.indices, _trimmed(cells.dictionary))
+        return pa.DictionaryArray.from_arrays(cells.indices, _trim(cells.dictionary))
     return cells if (trimmed := pc.utf8_trim(cells, PADDING)).equals(cells) else trimmed

@@ -14,14 +14,14 @@ from siftrec.data import limits
 from siftrec.data.wording import counted, quoted
 
 SAMPLE_ROWS = 100
-
-Row = list[str]
-Batch = tuple[Callable[[int], pa.ChunkedArray], np.ndarray]
-"""The cells at any place, which are read on demand, and the line of each row."""
 TEXT = pa.large_string()
 FILE_STEP = 2**40
 ROWS_AT_ONCE = 2_000_000
 SELDOM_REPEATED = ("time", "text")
+
+Row = list[str]
+RowBatch = tuple[Callable[[int], pa.ChunkedArray], np.ndarray]
+"""A function that reads the column at an index on demand, and the line number of each row."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Sheet:
     header: Row | None
     sample: list[Row]
     """For each column, its first cells as text."""
-    batches: Iterable[Batch]
+    batches: Iterable[RowBatch]
     unit: str = "line"
     separator: str | None = None
     notes: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Sheet:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows in the source's order. Cells of text files are text; typed sources keep theirs."""
+    """The chosen columns, in the source's row order. The cells of a text file stay as text."""
 
     source: str
     columns: dict[str, pa.ChunkedArray]
@@ -51,7 +51,7 @@ class Table:
     names: dict[str, str]
     """The source's name for each role's column, or its number where there is no header."""
     lines: np.ndarray
-    """Where each row is in its file, from 1, plus `FILE_STEP` times its place in `files`."""
+    """Each row's line number, plus `FILE_STEP` times the index of its file in `files`."""
     unit: str = "line"
     has_header: bool = True
     separator: str | None = None
@@ -80,14 +80,14 @@ class Table:
         return np.asarray(pc.equal(as_text(cells), "") if self.is_text(role) else cells.is_null())
 
     def sample(self, role: str) -> pa.ChunkedArray:
-        """Enough filled cells, evenly spaced, to tell what kind of thing a column holds."""
+        """Return enough evenly spaced, non-empty cells to tell what a column holds."""
         rows = np.flatnonzero(~self.is_empty(role))
         is_chosen = np.zeros(len(self), bool)
         is_chosen[rows[:: len(rows) // 10_000 + 1]] = True
         return as_text(self.columns[role].filter(is_chosen))  # `take` would join the chunks first.
 
     def distinct(self, role: str) -> tuple[Self, np.ndarray]:
-        """The first row with each of a column's values, and for every row its place among those."""
+        """Factorise a column into a table of its distinct values, and each row's index in it."""
         coded = self.columns[role].dictionary_encode("encode").combine_chunks()
         codes, first = coded.indices.to_numpy(), np.full(len(coded.dictionary), -1, np.int32)
         first[codes[::-1]] = np.arange(len(codes), dtype=np.int32)[::-1]
@@ -96,27 +96,28 @@ class Table:
         places = codes if is_used.all() else (is_used.cumsum(dtype=np.int32) - 1)[codes]
         return replace(self, columns={role: cells}, lines=self.lines[first[is_used]]), places
 
-    def noting(self, *notes: str) -> Self:
+    def with_notes(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
 
     def without(self, dropped: np.ndarray, what: str) -> Self:
-        """The other rows, and a note that counts the dropped ones."""
+        """Drop the marked rows, and add a note that counts them."""
         if not dropped.any():
             return self
         kept = pa.array(~dropped)
         columns = {role: column.filter(kept) for role, column in self.columns.items()}
-        rows, (file, line) = counted(int(dropped.sum()), "row"), self.place(int(dropped.argmax()))
+        rows = counted(int(dropped.sum()), "row")
+        file, line = self.locate_row(int(dropped.argmax()))
         where = f"{line} of {file}" if self.files[1:] else line
         rest = replace(self, columns=columns, lines=self.lines[~dropped])
-        return rest.noting(f"Dropped {rows} {what}, starting at {where}.")
+        return rest.with_notes(f"Dropped {rows} {what}, starting at {where}.")
 
     def refusal(self, role: str, bad: np.ndarray, problem: str) -> SiftrecError:
-        """The error for the first row that `bad` marks."""
-        file, line = self.place(row := int(bad.argmax()))
+        """Build the error for the first row that `bad` marks."""
+        file, line = self.locate_row(row := int(bad.argmax()))
         value = quoted(self.columns[role][row].as_py())
         return SiftrecError(f"{file}, {line}: {value} in {self.label(role)} {problem}")
 
-    def place(self, row: int) -> tuple[str, str]:
+    def locate_row(self, row: int) -> tuple[str, str]:
         file, line = divmod(int(self.lines[row]), FILE_STEP)
         return (self.files or [self.source])[file], f"{self.unit} {line:,}"
 
@@ -124,7 +125,7 @@ class Table:
         return f"column {quoted(self.names[role]) if self.has_header else self.names[role]}"
 
 
-def gathered(pieces: Iterable[Table], source: str) -> Table:
+def concatenate(pieces: Iterable[Table], source: str) -> Table:
     """Join the pieces of one or more files, stopping as soon as they have too many rows."""
     files: dict[str, int] = {}
     runs: list[Future[Table]] = []
@@ -137,15 +138,15 @@ def gathered(pieces: Iterable[Table], source: str) -> Table:
             limits.check_rows(rows := rows + len(piece), source)
             if rows > ROWS_AT_ONCE * (len(runs) + 1):
                 wait(runs)
-                runs, waiting = [*runs, encoder.submit(_joined, waiting)], []
+                runs, waiting = [*runs, encoder.submit(_join_columns, waiting)], []
     if not rows:
         raise NoRowsError(source)
-    tables = [run.result() for run in runs] + ([_joined(waiting)] if waiting else [])
-    return replace(_joined(tables), source=source, files=tuple(files))
+    tables = [run.result() for run in runs] + ([_join_columns(waiting)] if waiting else [])
+    return replace(_join_columns(tables), source=source, files=tuple(files))
 
 
-def _joined(tables: Sequence[Table]) -> Table:
-    """It takes each column out of `tables`, so that no cells are held twice."""
+def _join_columns(tables: Sequence[Table]) -> Table:
+    """Concatenate tables. Each column is removed from `tables`, so that no cell is held twice."""
     names = {role: name for table in reversed(tables) for role, name in table.names.items()}
     columns = {}
     for role in names:
@@ -179,11 +180,11 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Empty where a cell has no value."""
+    """Cast cells to text, with an empty string for each null."""
     text = cells.cast(TEXT)
     return pc.fill_null(text, "") if text.null_count else text
 
 
 def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    """For each cell, whether all of it fits the pattern, in any case."""
+    """Mark the cells that match the whole pattern, ignoring case."""
     return np.asarray(pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True))

@@ -19,8 +19,8 @@ GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[IO[bytes]]:
-    """The bytes of a file, or of the one file packed in it. A workbook counts as not packed."""
+def open_unpacked(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, or the one file that is compressed in it. A workbook is opened as it is."""
     if path.exists() and not path.is_file():
         raise SiftrecError(f"{path} is not a regular file. Name a file that holds a table.")
     try:
@@ -29,7 +29,7 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
             if start.startswith(GZIP):
                 yield cast(IO[bytes], gzip.GzipFile(fileobj=file))
             elif start.startswith(ZIP):
-                yield _member(file, path)
+                yield _open_member(file, path)
             else:
                 yield file
     except (BadZipFile, gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -38,7 +38,7 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
         raise SiftrecError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _member(file: IO[bytes], path: Path) -> IO[bytes]:
+def _open_member(file: IO[bytes], path: Path) -> IO[bytes]:
     archive = ZipFile(file)
     limits.check_unpacked(sum(member.file_size for member in archive.infolist()), path)
     if "[Content_Types].xml" in archive.namelist():
@@ -54,7 +54,7 @@ def _member(file: IO[bytes], path: Path) -> IO[bytes]:
         raise SiftrecError(f"{path} is encrypted or packed in a rare way. Unpack it.") from None
 
 
-def all_bytes(file: IO[bytes], path: Path) -> bytes:
+def read_bytes(file: IO[bytes], path: Path) -> bytes:
     data = bytearray()
     while piece := file.read(1 << 24):
         data += piece
@@ -62,13 +62,13 @@ def all_bytes(file: IO[bytes], path: Path) -> bytes:
     return bytes(data)
 
 
-def mended(text: str) -> str:
-    """With a question mark for half a character, which is what cutting an emoji short leaves."""
+def replace_surrogates(text: str) -> str:
+    """Replace each lone surrogate, such as half of an emoji, with a question mark."""
     return text.encode(errors="replace").decode()
 
 
-def blocks(file: IO[bytes], path: Path, encoding: str) -> Iterator[str]:
-    """Runs of whole lines. Every line ends in one newline, whatever the file used."""
+def read_blocks(file: IO[bytes], path: Path, encoding: str) -> Iterator[str]:
+    """Yield blocks of whole lines. Every line ends in a newline, whatever the file used."""
     size, is_fenced = 0, False
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
@@ -86,7 +86,7 @@ def blocks(file: IO[bytes], path: Path, encoding: str) -> Iterator[str]:
                     f"{path} has a line longer than the limit of {limits.MAX_LINE:,} characters. "
                     "Save it with one row a line."
                 )
-            if is_fenced := is_fenced or (not size and block.startswith("```")):  # From a chat.
+            if is_fenced := is_fenced or (not size and block.startswith("```")):  # Markdown.
                 block = re.sub(r"(?m)^```\w*$", "", block)
             limits.check_unpacked(size := size + len(block), path)
             yield block + "\n"
@@ -99,8 +99,8 @@ def blocks(file: IO[bytes], path: Path, encoding: str) -> Iterator[str]:
         text.close()
 
 
-def numbered(blocks: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
-    """For each block, the number of its first line, and its lines."""
+def number_lines(blocks: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number of each block's first line, and its lines."""
     first = 1
     for block in blocks:
         lines = block[:-1].split("\n")  # `splitlines` would also cut at rarer separators.

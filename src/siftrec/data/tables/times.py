@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 from dateutil.parser import parse
 
 from siftrec.data.options import FileOptions
-from siftrec.data.tables.cells import MISSING, holds_numbers, numbers
+from siftrec.data.tables.cells import MISSING, holds_numbers, parse_numbers
 from siftrec.data.tables.table import Table, matches
 
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 # In seconds this is the year 5138 and in milliseconds 1973, so size alone tells the units apart.
 SECONDS_BELOW = 1e11
 FIRST_REAL_TIME = 1e8  # in 1973
-# Spreadsheets count days. These are theirs for the start of 1970 and of 2050.
+# Spreadsheets store a date as a count of days. These are the counts for 1970 and 2050.
 EPOCH_SERIAL, LAST_SERIAL = 25_569, 54_789
 DAY, MONTH, YEAR = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])", r"(\d{4}|\d\d)"
 COMPACT_DATE = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
@@ -40,14 +40,14 @@ ZONES |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "AEST": 
 CURE = "Correct it, or pass --time-col with another column or none."
 
 
-def seconds(table: Table, role: str, options: FileOptions) -> np.ndarray:
-    """NaN where a row has no time. Among real dates, 0 and −1 stand for none."""
+def parse_times(table: Table, role: str, options: FileOptions) -> np.ndarray:
+    """Return seconds since 1970, or NaN for no time. Among real dates, 0 and −1 mean no time."""
     cells = table.columns[role]
     if pa.types.is_timestamp(cells.type):
-        return _instants(cells, cells.type)
+        return _cast_to_seconds(cells, cells.type)
     if not holds_numbers(table, role) or are_compact_dates(table.sample(role)):
-        return _dates(table, role, options.date_order)
-    values = numbers(table, role, options.decimal)
+        return _parse_dates(table, role, options.date_order)
+    values = parse_numbers(table, role, options.decimal)
     lowest, highest = np.min(values, where=values > 0, initial=np.inf), np.nanmax(values, initial=0)
     are_spreadsheet_days = EPOCH_SERIAL + 10_000 <= lowest <= highest <= LAST_SERIAL
     if are_spreadsheet_days or FIRST_REAL_TIME <= lowest < np.inf:
@@ -63,13 +63,13 @@ def seconds(table: Table, role: str, options: FileOptions) -> np.ndarray:
 
 
 def are_compact_dates(text: pa.ChunkedArray) -> bool:
-    """Numbers such as 20240131 and 20240131235959."""
+    """Whether a column holds numbers such as 20240131 and 20240131235959."""
     is_date = matches(text, rf"{COMPACT_DATE}(\d{{6}})?(\.0)?")
     return bool(is_date.sum() > 0.9 * (~matches(text, NO_TIME)).sum())
 
 
-def _instants(cells: pa.ChunkedArray, kind: pa.TimestampType) -> np.ndarray:
-    """A chunk at a time, as tens of millions of dates take a gigabyte as text."""
+def _cast_to_seconds(cells: pa.ChunkedArray, kind: pa.TimestampType) -> np.ndarray:
+    """Convert one chunk at a time, because tens of millions of dates take a gigabyte as text."""
     ticks = []
     for chunk in cells.chunks:
         chunk = chunk if chunk.type == kind else pc.if_else(pc.equal(chunk, ""), None, chunk)
@@ -77,26 +77,26 @@ def _instants(cells: pa.ChunkedArray, kind: pa.TimestampType) -> np.ndarray:
     return pa.chunked_array(ticks).to_numpy() / TICKS[kind.unit]
 
 
-def _dates(table: Table, role: str, order: str | None) -> np.ndarray:
+def _parse_dates(table: Table, role: str, order: str | None) -> np.ndarray:
     """Arrow casts ISO dates. Any others go to dateutil, once for each day and zone."""
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            return _instants(table.text(role), pa.timestamp("us", zone))
-    table, places = table.distinct(role)
-    days, clocks = _without_clocks(table.text(role))
-    days = _month_first(days, order, table, role).dictionary_encode().combine_chunks()
+            return _cast_to_seconds(table.text(role), pa.timestamp("us", zone))
+    table, codes = table.distinct(role)
+    days, clocks = _split_off_clock(table.text(role))
+    days = _put_month_first(days, order, table, role).dictionary_encode().combine_chunks()
     values = (
-        np.array([_midnight(day) for day in days.dictionary.to_pylist()])[days.indices] + clocks
+        np.array([_parse_day(day) for day in days.dictionary.to_pylist()])[days.indices] + clocks
     )
     if (is_vague := np.isinf(values)).any():
         raise table.refusal(role, is_vague, "has an unclear zone. Write its offset, as in +05:30.")
     if (bad := np.isnan(values) & ~table.matching(role, NO_TIME)).any():
         raise table.refusal(role, bad, f"cannot be read as a date with a year. {CURE}")
-    return values[places]
+    return values[codes]
 
 
-def _without_clocks(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]:
-    """Each date with 00:00 for its time of day, and that time in seconds."""
+def _split_off_clock(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]:
+    """Return each date with its time of day set to 00:00, and that time of day in seconds."""
     text = pc.replace_substring_regex(text, rf"^{COMPACT_DATE}\.0$", r"\1\2\3")
     compact = rf"^{COMPACT_DATE}T?(\d\d)(\d\d)(\d\d)(\.0$)?"
     text = pc.replace_substring_regex(text, compact, r"\1-\2-\3 \4:\5:\6")
@@ -112,10 +112,10 @@ def _without_clocks(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]
     return pc.coalesce(days, text), 3600 * hours + 60 * np.asarray(minutes) + np.asarray(rest)
 
 
-def _month_first(
+def _put_month_first(
     days: pa.ChunkedArray, order: str | None, table: Table, role: str
 ) -> pa.ChunkedArray:
-    """Dates such as 31/01/2024 in dateutil's order, if only one order fits them all."""
+    """Rewrite dates such as 31/01/2024 with the month first, if only one order fits them all."""
     if not (short := matches(days, SHORT_DATE.format(r"\d\d?", r"\d\d?", YEAR))).any():
         return days
     misfits = {o: short & ~matches(days, ORDERS[o][0]) for o in ([order] if order else ORDERS)}
@@ -131,8 +131,8 @@ def _month_first(
     return pc.replace_substring_regex(days, f"^{pattern}$", month_first)
 
 
-def _midnight(day: str) -> float:
-    """NaN for anything but a date with a year, and infinity for one in an unknown zone."""
+def _parse_day(day: str) -> float:
+    """Return epoch seconds, NaN unless it is a date with a year, or inf for an unknown zone."""
 
     def offset(name: str | None, ahead: int | None) -> int:
         return ahead if ahead is not None else 3600 * ZONES[name] if name else 0

@@ -15,7 +15,7 @@ from siftrec.common import memory
 from siftrec.common.errors import NoRowsError, SiftrecError, unknown
 from siftrec.data.options import FileOptions
 from siftrec.data.tables.columns import Column
-from siftrec.data.tables.header import find_table, named_header, without_comments
+from siftrec.data.tables.header import blank_comments, find_named_header, find_table
 from siftrec.data.tables.table import SAMPLE_ROWS, Row, Sheet
 from siftrec.data.wording import listed, quoted
 
@@ -32,12 +32,14 @@ def read_workbook(
     if options.sheet and options.sheet not in book.sheet_names:
         raise unknown("sheet", options.sheet, book.sheet_names)
     names = [options.sheet] if options.sheet else book.sheet_names
-    sheets = {name: _rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
-    rows = sheets[name := _choose(sheets, source, wanted)]
+    sheets = {
+        name: _read_rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names
+    }
+    rows = sheets[name := _choose_sheet(sheets, source, wanted)]
     sheet, start = find_table(rows[:SAMPLE_ROWS], wanted, options, source, "row")
     cells = pa.table({str(place): cells for place, cells in enumerate(zip(*rows, strict=True))})
     batch = (
-        without_comments(cells[start:], len(sheet.sample)).column,
+        blank_comments(cells[start:], len(sheet.sample)).column,
         np.arange(start, len(rows)) + 1,
     )
     notes = (f"Read the sheet {quoted(name)}.",) if len(book.sheet_names) > 1 else ()
@@ -58,10 +60,10 @@ def _memory_needed(data: bytes) -> int:
     return needed
 
 
-def _choose(sheets: dict[str, list[Row]], source: str, wanted: Sequence[Column]) -> str:
-    """The only sheet with the wanted columns, or else the only one with anything on it."""
+def _choose_sheet(sheets: dict[str, list[Row]], source: str, wanted: Sequence[Column]) -> str:
+    """Choose the only sheet that has the wanted columns, or else the only one that is not empty."""
     filled = [name for name, rows in sheets.items() if rows]
-    named = [n for n in filled if named_header(sheets[n][:SAMPLE_ROWS], wanted) is not None]
+    named = [n for n in filled if find_named_header(sheets[n][:SAMPLE_ROWS], wanted) is not None]
     if not filled:
         raise NoRowsError(source)
     if len(candidates := named or filled) > 1:
@@ -69,11 +71,11 @@ def _choose(sheets: dict[str, list[Row]], source: str, wanted: Sequence[Column])
     return candidates[0]
 
 
-def _rows(sheet: CalamineSheet) -> list[Row]:
-    """Rows from the sheet's first, and columns from the first that is used."""
+def _read_rows(sheet: CalamineSheet) -> list[Row]:
+    """Read cells as text. Leading empty columns are dropped, but empty rows keep their numbers."""
     if sheet.start is None:
         return []
-    rows = [[_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    rows = [[_format_cell(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     # A user's id merged down their rows is stored in the top cell only.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         for row in rows[top + 1 : bottom + 1]:
@@ -81,7 +83,7 @@ def _rows(sheet: CalamineSheet) -> list[Row]:
     return [row[sheet.start[1] :] for row in rows]
 
 
-def _text(cell: object) -> str:
+def _format_cell(cell: object) -> str:
     """Spreadsheets store every number as a float, and keep 15 of its digits."""
     if not (isinstance(cell, int | float) and cell % 1 == 0) or isinstance(cell, bool):
         return str(cell)
