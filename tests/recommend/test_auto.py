@@ -15,7 +15,7 @@ from siftrec.evaluation.validation import Validation
 from siftrec.fitting.auto import families
 from siftrec.fitting.auto.choice import Choice, Member
 from siftrec.fitting.auto.estimator import Auto
-from siftrec.fitting.auto.mixing import ItemPool, best_mix, best_shares
+from siftrec.fitting.auto.mixing import ItemPool, best_mix, best_shares, without_idle_members
 from siftrec.fitting.auto.trials import Tried
 from siftrec.fitting.auto.validation import ValidationScorer
 from siftrec.models.estimator import Job
@@ -163,18 +163,27 @@ def test_the_pool_ranks_as_the_real_blend_does(split):
     np.testing.assert_allclose(pool.evaluate(pool.spreads), judge.of_lists(blended))
 
 
-@pytest.mark.parametrize(("gainers", "kept"), [(6, "baseline"), (9, "rival")])
+@pytest.mark.parametrize(("gainers", "kept"), [(6, "popularity"), (9, "recent")])
 def test_a_gain_that_could_be_luck_leaves_the_baseline(gainers, kept):
     targets = rows_of([[1]] * gainers + [[0]] * (10 - gainers), 3)
     judge = judge_of(targets, rows_of([[2]] * 10, 3))
     finalists = [
-        Tried(name, ranker, lists, judge.of_lists(lists))
+        Tried(Spec.of(MODELS.find(name)), ranker, lists, judge.of_lists(lists))
         for name, ranker, lists in zip(
-            ("baseline", "rival"), *lists_for_all(judge, [2, 1, 0], [1, 2, 0]), strict=True
+            ("popularity", "recent"), *lists_for_all(judge, [2, 1, 0], [1, 2, 0]), strict=True
         )
     ]
     assert finalists[1].scores.merit > finalists[0].scores.merit
-    assert best_mix(judge, finalists).parts[0].tried.spec == kept
+    assert best_mix(judge, finalists).parts[0].tried.spec.name == kept
+
+
+@pytest.mark.parametrize(("sizes", "kept"), [([9, 1], [0, 1]), ([1, 9], [1, 0])])
+def test_a_large_member_needs_a_clear_gain(sizes, kept):
+    targets = rows_of([[1]] * 13 + [[0]] * 7, 3)
+    judge = judge_of(targets, rows_of([[2]] * 20, 3))
+    pool = ItemPool(judge, *lists_for_all(judge, [2, 1, 0], [1, 2, 0]))
+    shares = without_idle_members(pool, np.array([0.2, 0.8]), np.array(sizes))
+    assert shares.tolist() == kept
 
 
 def test_stronger_signals_never_buy_a_plain_score_below_the_baselines():

@@ -90,22 +90,24 @@ class Interactions:
     def __len__(self) -> int:
         return len(self.users)
 
-    def take(self, rows: np.ndarray) -> Self:
+    def take(self, rows: np.ndarray, **changes: Any) -> Self:
         """The chosen rows. Row numbers must keep the order by user and item."""
-        columns = {name: getattr(self, name) for name in ROW_FIELDS}
-        return replace(self, **{n: c[rows] for n, c in columns.items() if c is not None})
+        columns = {name: getattr(self, name) for name in ROW_FIELDS if name not in changes}
+        return replace(self, **{n: c[rows] for n, c in columns.items() if c is not None}, **changes)
+
+    def spans(self, users: Indices) -> tuple[Indices, Indices]:
+        """Where each of these users' rows start and stop. A user beyond the last has none."""
+        return self.offsets.take(users, mode="clip"), self.offsets.take(users + 1, mode="clip")
 
     def of_users(self, users: Indices) -> Self:
-        """The rows of these users, numbered in this order. A user beyond the last has none."""
-        starts = self.offsets.take(users, mode="clip")
-        sizes = self.offsets.take(users + 1, mode="clip") - starts
-        owners = np.arange(len(users)).repeat(sizes)
-        rows = self.take(np.arange(len(owners)) + (starts + sizes - sizes.cumsum())[owners])
-        items = rows.items.astype(np.int64, copy=False)  # A model file has 32 bits.
-        return replace(rows, users=owners, items=items, n_users=len(users))
+        """The rows of these users, who are numbered in this order."""
+        starts, stops = self.spans(users)
+        owners = np.arange(len(users)).repeat(sizes := stops - starts)
+        places = np.arange(len(owners)) + (stops - sizes.cumsum())[owners]
+        return self.take(places, users=owners, n_users=len(users))
 
     def has_history(self, users: Indices) -> Mask:
-        return self.offsets.take(users + 1, mode="clip") > self.offsets.take(users, mode="clip")
+        return np.less(*self.spans(users))
 
     def resized(self, n_users: int, n_items: int) -> Self:
         return replace(self, n_users=n_users, n_items=n_items)
@@ -222,7 +224,7 @@ class Interactions:
     @property
     def pairs(self) -> Indices:
         """One number for each row's pair, in the same order as the rows."""
-        return self.users.astype(np.int64, copy=False) << 32 | self.items
+        return self.users << 32 | self.items
 
     @property
     def event_counts(self) -> NDArray[np.int32]:

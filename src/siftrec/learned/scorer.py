@@ -56,7 +56,7 @@ class Network(Scorer):
             reviews["mentions"] = (tuple(map(Mention._make, said)) for said in reviews["mentions"])
         columns: dict[str, Any] = {name: cells(column) for name, column in reviews.items()}
         with isolated():
-            model = spec.build(replace(rows.of_users(np.arange(rows.n_users)), **columns))
+            model = spec.build(replace(rows, **columns))
             model.load_state_dict({n: torch.from_numpy(w) for n, w in stored.weights.items()})
         return cls(model.eval())
 
@@ -131,9 +131,8 @@ class Network(Scorer):
     def _best(self, query: Query, k: int) -> tuple[Indices, Floats]:
         # Adding 0.0 makes a copy, in which −0.0 is zero.
         scores = (self._scores(query) + 0.0).nan_to_num_(-torch.inf, torch.inf, -torch.inf)
-        scores[
-            torch.as_tensor(query.masked.users), torch.as_tensor(query.masked.items)
-        ] = -torch.inf
+        masked = query.excluded.of_users(query.owners)
+        scores[torch.as_tensor(masked.users), torch.as_tensor(masked.items)] = -torch.inf
         # `topk` breaks ties as it likes, so each score and its item are packed into one integer.
         bits = scores.view(torch.int32)
         keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).long() << 32

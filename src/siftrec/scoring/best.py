@@ -12,7 +12,8 @@ PREVIEW = 400  # times k: the scores from which a first floor is found
 @compiled
 def fill_best(
     scores: Floats,
-    seen_offsets: Indices,
+    starts: Indices,
+    stops: Indices,
     seen_items: Indices,
     best_items: Indices,
     best_scores: Floats,
@@ -30,7 +31,7 @@ def fill_best(
     for row in range(len(scores)):
         for place in range(n_previewed):
             preview[0, place] = scores[row, place]
-        for place in range(seen_offsets[row], seen_offsets[row + 1]):
+        for place in range(starts[row], stops[row]):
             seen_by[seen_items[place]] = row
             if seen_items[place] < n_previewed:
                 preview[0, seen_items[place]] = -np.inf

@@ -30,9 +30,9 @@ class Query:
     @cached_property
     def history(self) -> Interactions:
         """The rows of `users`, who are numbered in their order."""
-        return self.rows if self.is_history else self.rows.of_users(self.users)
+        return self.rows.of_users(self.owners)
 
-    @cached_property
-    def masked(self) -> Interactions:
-        """The excluded pairs of `users`, numbered likewise."""
-        return self.excluded if self.is_history else self.excluded.of_users(self.users)
+    @property
+    def owners(self) -> Indices:
+        """The numbers that `users` have in `rows` and `excluded`."""
+        return np.zeros(1, np.int64) if self.is_history else self.users

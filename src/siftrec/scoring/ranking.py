@@ -96,8 +96,7 @@ class Ranker:
                 observer(block, scores)
             if fallback and scorer is self.scorer:
                 fallback.order_zeros(found, scores, block)
-            for whole, part in zip(lists, found, strict=True):
-                whole[places] = part
+            lists.items[places], lists.scores[places], lists.is_popular[places] = found
 
         known = np.flatnonzero(is_known)
         if not observer and (best := self.scorer.best_on_device(query.take(known), k)):
@@ -131,18 +130,18 @@ def in_blocks(
 
 def top_k(scores: Floats, query: Query, k: int) -> Lists:
     """The best of these scores that the query allows. NaN and −∞ rule an item out."""
-    lists, masked = Lists.empty(len(scores), k), query.masked
+    lists, excluded = Lists.empty(len(scores), k), query.excluded
+    starts, stops = excluded.spans(query.owners)
     if query.barred is not None:
         scores = np.where(query.barred, np.float32(-np.inf), scores)
     if len(scores) > 1 and k < LONG_LIST:
         from siftrec.scoring.best import fill_best
 
-        fill_best(scores, masked.offsets, masked.items, lists.items, lists.scores)
+        fill_best(scores, starts, stops, excluded.items, lists.items, lists.scores)
         return lists
-    scores = np.fmax(scores, -np.inf)
-    scores[masked.users, masked.items] = -np.inf
-    for row, items, values in zip(scores, lists.items, lists.scores, strict=True):
+    for user, row in enumerate(np.fmax(scores, -np.inf)):
+        row[excluded.items[starts[user] : stops[user]]] = -np.inf
         best = np.flatnonzero(row >= max(np.partition(row, -k)[-k], np.finfo(np.float32).min))
         best = best[np.argsort(-row[best], kind="stable")[:k]]
-        items[: len(best)], values[: len(best)] = best, row[best]
+        lists.items[user, : len(best)], lists.scores[user, : len(best)] = best, row[best]
     return lists

@@ -84,47 +84,27 @@ STORED = {
 
 
 def to_arrays(saved: Saved) -> Arrays:
-    """An array that is used in several places is stored once."""
-    arrays: Arrays = {}
-    seen: dict[int, tuple[str, np.ndarray]] = {}
+    """An array is named by its path in the tree, and one that is used twice is stored once."""
+    arrays: Arrays = {"card": pack_json(saved.card.model_dump(mode="json"))}
+    names: dict[int, str] = {}
 
-    def outline(value: Any, name: str, kind: type | None = None) -> Any:
-        def children(parts: dict[str, Any]) -> dict[str, Any]:
-            return {key: outline(part, f"{name}.{key}".lstrip(".")) for key, part in parts.items()}
-
+    def outline(value: Any, path: str) -> Any:
         match value:
-            case np.ndarray():
-                if id(value) not in seen:
-                    seen[id(value)], arrays[name] = (
-                        (name, value),
-                        value.astype(kind or value.dtype, copy=False),
-                    )
-                return {"$array": seen[id(value)][0]}
-            case Interactions():
-                pairs = {
-                    n: outline(getattr(value, n), f"{name}.{n}", np.int32)
-                    for n in ("users", "items")
-                }
-                derived = {"offsets": value.offsets, "by_rating": sorted(value.by_rating)}
-                return {"$class": "Interactions"} | children(_fields(value) | derived) | pairs
             case IdMap():
-                return outline(pack_json(value.ids.tolist()), name)
-            case _ if STORED.get(type(value).__name__) is type(value):
-                return {"$class": type(value).__name__} | children(_fields(value))
+                return outline(pack_json(value.ids.tolist()), path)
+            case np.ndarray():
+                arrays[name := names.setdefault(id(value), path)] = value
+                return {"$array": name}
+            case _ if type(value) in STORED.values():
+                return {"$class": type(value).__name__} | outline(_fields(value), path)
             case dict():
-                return children(value)
+                return {k: outline(part, f"{path}.{k}".lstrip(".")) for k, part in value.items()}
             case tuple():
-                return list(
-                    children(dict(zip(map(str, range(len(value))), value, strict=True))).values()
-                )
-        return value
+                return [outline(part, f"{path}.{place}") for place, part in enumerate(value)]
+        return None if isinstance(value, Card | Access) else value
 
-    plain = replace(saved.with_scorer(saved.ranker.scorer.for_saving()), card=None, access=None)  # type: ignore[arg-type]
-    tree = outline(plain, "")
-    return arrays | {
-        "outline": pack_json(tree),
-        "card": pack_json(saved.card.model_dump(mode="json")),
-    }
+    tree = outline(saved.with_scorer(saved.ranker.scorer.for_saving()), "")
+    return arrays | {"outline": pack_json(tree)}
 
 
 def from_arrays(arrays: Arrays) -> Saved:
@@ -149,4 +129,7 @@ def from_arrays(arrays: Arrays) -> Saved:
 def _fields(value: Any) -> dict[str, Any]:
     if isinstance(value, Visits):
         return value._asdict()
-    return {field.name: getattr(value, field.name) for field in fields(value)}
+    plain = {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, Interactions):
+        return plain | {"offsets": value.offsets, "by_rating": sorted(value.by_rating)}
+    return plain

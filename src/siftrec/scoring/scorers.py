@@ -70,7 +70,7 @@ class Popular(Scorer):
     counts: Floats
 
     def scores(self, query: Query) -> Floats:
-        return np.tile(self.counts, (len(query.users), 1))
+        return np.broadcast_to(self.counts, (len(query.users), len(self.counts))).copy()
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ FOLDS = 5
 
 
 def suspects(saved: Saved) -> pd.DataFrame:
-    rows, suspicion = saved.ranker.rows.of_users(np.arange(len(saved.users))), saved.suspicion
+    rows, suspicion = saved.ranker.rows, saved.suspicion
     if suspicion is None:
         model, rows = _solver(saved, rows)
         note(

@@ -41,7 +41,8 @@ def best_mix(judge: ValidationScorer, finalists: Sequence[Tried]) -> Mix:
     pool = ItemPool(
         judge, [tried.scorer for tried in finalists], [tried.lists for tried in finalists]
     )
-    shares = best_shares(pool)
+    sizes = np.array([tried.spec.cls.memory(tried.spec.config, judge.train) for tried in finalists])
+    shares = without_idle_members(pool, best_shares(pool), sizes)
     order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     weights = pool.weights(shares) / pool.weights(shares)[order[0]]
     parts = [Part(finalists[n], float(shares[n]), float(weights[n])) for n in order]
@@ -91,14 +92,19 @@ def best_shares(pool: ItemPool) -> np.ndarray:
         if not better.beats(scores, STEP_ALPHA):
             break
         shares, scores = mix, better
-    for member in np.argsort(shares, kind="stable")[
-        :-1
-    ]:  # Each must earn its place, as a step does.
-        if shares[member]:
-            mix = (shares - shares[member] * alone[member]) / (1 - shares[member])
-            fewer = pool.evaluate(mix)
-            if fewer.plain.mean() >= floor and not scores.beats(fewer, STEP_ALPHA):
-                shares, scores = mix, fewer
+    return shares
+
+
+def without_idle_members(pool: ItemPool, shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Each member must gain as a step does, and clearly if it is larger than all the others."""
+    floor = pool.evaluate(np.eye(len(shares))[0]).plain.mean()
+    for member in np.argsort(-sizes, kind="stable"):
+        others = np.where(np.arange(len(shares)) == member, 0, shares)
+        if shares[member] and others.any():
+            alpha = CHOICE_ALPHA if sizes[member] > sizes[others > 0].sum() else STEP_ALPHA
+            without = pool.evaluate(others)
+            if without.plain.mean() >= floor and not pool.evaluate(shares).beats(without, alpha):
+                shares = others / others.sum()
     return shares
 
 

@@ -13,13 +13,15 @@ from siftrec.common.errors import SiftrecError
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.evaluation.validation import Validation
 from siftrec.fitting.auto.families import Ladders, move_along, value_on
-from siftrec.fitting.auto.validation import STEP_ALPHA, Scores, ValidationScorer
+from siftrec.fitting.auto.validation import CHOICE_ALPHA, STEP_ALPHA, Scores, ValidationScorer
 from siftrec.fitting.recipe import Recipe
 from siftrec.models.options import Progress
 from siftrec.scoring.scorers import Scorer
 
 PASSES = 2
 MIXING_SHARE = 0.1
+SIZES = ("dim", "neighbours")
+"""These make a model larger and slower to serve, so raising one needs a clear gain."""
 
 
 class Tried(NamedTuple):
@@ -124,7 +126,8 @@ def hill_climb(
                     break
                 seen.add(options)
                 tried = attempt(spec, best)
-                if not tried or not tried.scores.beats(best.scores, STEP_ALPHA):
+                alpha = CHOICE_ALPHA if name in SIZES and direction > 0 else STEP_ALPHA
+                if not tried or not tried.scores.beats(best.scores, alpha):
                     break
                 best = tried
     return best
