@@ -196,7 +196,7 @@ def test_stronger_signals_never_buy_a_plain_score_below_the_baselines():
 
 
 def test_every_default_is_on_its_ladder():
-    for model, _, ladders in (*families.FAMILIES, families.REPEAT):
+    for model, _, ladders, _ in (*families.FAMILIES, families.REPEAT):
         defaults = model.Config().model_dump() | {"event_weights": 1}
         assert all(defaults[name] in ladder for name, ladder in ladders.items())
 
