@@ -47,7 +47,7 @@ np.savez("found.npz", seconds=[fit, min(ranking)], items=items)
 
 def ours(rows):
     start = time.perf_counter()
-    ranker = ALS.fit(ALS.Config(), Job(rows=rows, threads=cores())).ranker
+    ranker = ALS.fit_job(ALS.Config(), Job(rows=rows, threads=cores())).ranker
     middle = time.perf_counter()
     lists = ranker.lists(Query(np.arange(rows.n_users), rows, rows), K, cores())
     return [middle - start, time.perf_counter() - middle], lists.items

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import siftrec
+from siftrec.models.registry import MODELS
 from siftrec.testing import check_contract
 
 from helpers import IMPOSSIBLE_PAIRS, TRAINABLE_PAIRS
@@ -41,3 +42,29 @@ def test_a_list_for_everyone_keeps_the_contract_but_cannot_find_the_groups(model
 def test_an_impossible_pair_says_why(model, method):
     with pytest.raises(siftrec.SiftrecError, match=f"{method} cannot train {model}: it "):
         check_contract(model, method)
+
+
+class Headed(MODELS.find("bpr")):
+    """It uses names of its own that a user's class may well have."""
+
+    def __init__(self, config, train):
+        super().__init__(config, train)
+        self.scorer = torch.nn.Linear(1, 1)
+
+    def fit(self):
+        raise NotImplementedError
+
+
+class Forgetful(Headed):
+    def __init__(self, config, train):
+        super().__init__(config, train)
+        self.register_buffer("scale", 1 + torch.rand(()), persistent=False)
+
+    def embeddings(self, users=None, items=None):
+        return self.scale * self.users(users), self.items(items)
+
+
+def test_a_model_with_embeddings_must_keep_all_in_its_state():
+    check_contract(Headed)
+    with pytest.raises(AssertionError, match="is not all of it"):
+        check_contract(Forgetful)

@@ -85,3 +85,8 @@ def test_what_needs_pytorch_names_the_install_command(folder, command):
     ran = light(folder, command)
     assert ran.returncode == 2
     assert ran.stderr.endswith(f"needs PyTorch. Install it with: {INSTALL_NEURAL}\n")
+
+
+def test_help_passes_over_the_classes_that_need_pytorch():
+    script = "import sys; sys.modules['torch'] = None; import siftrec; help(siftrec)"
+    assert "load_model(" in subprocess.check_output([sys.executable, "-c", script], text=True)

@@ -94,9 +94,10 @@ def check_contract(
     few = ranker.lists(test.query(ranker).take(np.arange(7)), 10)
     assert np.allclose(few.scores, scores[:7], atol=1e-4), "Scores depend on the batch."
 
-    if hasattr(ranker.scorer, "rebuild"):
-        copy = ranker.scorer.rebuild(recipe.model, ranker.scorer.for_saving(), ranker.rows)
-        again = test.lists(replace(ranker, scorer=copy), 10)
+    if (network := getattr(fitted, "model", None)) is not None:
+        copy = recipe.model.build(network.history).eval()
+        copy.load_state_dict(network.state_dict())
+        again = test.lists(replace(ranker, scorer=copy.as_scorer()), 10)
         assert np.allclose(again.scores, scores, atol=1e-4), "state_dict() is not all of it."
 
     if (suspicion := fitted.suspicion()) is not None and parts.train.clean is not None:

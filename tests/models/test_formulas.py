@@ -36,7 +36,7 @@ def test_ranking_agrees_with_forward(name):
 @pytest.mark.parametrize("name", ["gmf", "cdae", "lightgcn", "bpr"])
 def test_the_arrays_score_as_the_network_does(name):
     model = trained((name, {"learning_rate": 0.01})).model
-    scorer = model.scorer()
+    scorer = model.as_scorer()
     assert not hasattr(scorer, "model")
     np.testing.assert_allclose(dense_scores(scorer, TRAIN), all_scores(model), atol=1e-5)
 

@@ -34,7 +34,7 @@ def model(fitted):
 
 
 def searched(split, parts=None, **options):
-    fitted = Auto.fit(
+    fitted = Auto.fit_job(
         Auto.Config(**{"budget": 0.3} | options), Job.of(parts or split.under("strict"))
     )
     return SimpleNamespace(**fitted.account, validation=fitted.validation)
@@ -81,7 +81,9 @@ def test_ease_is_left_out_where_it_does_not_fit(split, monkeypatch):
 def test_scores_are_the_members_weighted_sum(split):
     weights, rows = {"ease": 1, "popularity": 0.01, "als": 0.1}, split.under("strict").train
     members = [Member.of(Spec.of(MODELS.find(name)), weight=w) for name, w in weights.items()]
-    blend = Auto.fit(Choice(members=members, newcomers=members[1]), Job(rows=rows)).ranker.scorer
+    blend = Auto.fit_job(
+        Choice(members=members, newcomers=members[1]), Job(rows=rows)
+    ).ranker.scorer
     expected = sum(w * dense_scores(solved(name, rows), rows) for name, w in weights.items())
     np.testing.assert_allclose(dense_scores(blend, rows), expected, atol=1e-6)
     ease, als = (solved(name, rows).likeness(np.arange(3)) for name in ("ease", "als"))

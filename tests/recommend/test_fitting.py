@@ -45,7 +45,7 @@ def test_the_shipped_model_trains_on_all_rows_up_to_the_chosen_epoch(split):
     ).model
     assert shipped.card.chosen.epoch == 3
     assert len(shipped._saved.ranker.rows) == 2400
-    assert np.array_equal(shipped.embeddings("users"), expected.scorer().users)
+    assert np.array_equal(shipped.embeddings("users"), expected.as_scorer().users)
 
 
 def test_a_test_file_without_times_or_labels_loses_none_from_training(log, tmp_path):

@@ -88,6 +88,40 @@ def test_a_new_dislike_counts_for_nothing_and_is_not_offered():
     assert_same_list(model.recommend("u0", history=dislike), expected)
 
 
+def test_an_item_that_is_named_again_becomes_the_latest():
+    model = shop_model("svd")
+    events = pd.DataFrame({"item": ["i3", "i50", "i3"], "time": [1.8e9, 1.8e9 + 1, 1.8e9 + 2]})
+    assert_same_list(model.recommend(history=events["item"]), model.recommend(history=events))
+
+
+def test_a_dislike_without_a_time_rules_out_an_item_that_the_user_has():
+    model = shop_model("repeat", repeats=True)
+    best = model.recommend("u0")["item"][0]
+    dislike = pd.DataFrame({"what": [best], "action": "dislike"})
+    assert best not in set(model.recommend("u0", history=dislike)["item"])
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+def test_a_table_without_items_is_an_empty_history(rows):
+    model, empty = shop_model("ease"), events_of("u0")[:rows].assign(what=None)
+    assert_same_list(model.recommend("u0", history=empty), model.recommend("u0"))
+
+
+def test_weights_add_up_alike_in_the_log_and_in_a_history():
+    reading = {"user_col": "who", "item_col": "what", "time_col": "when", "weights": "purchase=3"}
+    model = siftrec.fit(shop_log(), model="itemknn", **reading)
+    for user in model.users.ids:
+        assert_same_list(model.recommend(history=events_of(user)), model.recommend(user))
+
+
+def test_a_history_has_the_logs_order_of_day_and_month(log):
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(len(log)) % 90, "D")
+    dated = log[["user", "item"]].assign(date=days.strftime("%d/%m/%Y"))
+    model = siftrec.fit(dated, model="ease", settings="ease.focus=1")
+    events = pd.DataFrame({"item": ["i1", "i2"], "date": ["01/06/2024", "02/05/2024"]})
+    assert_same_list(model.recommend(history=events), model.recommend(history=["i2", "i1"]))
+
+
 def test_a_later_event_of_an_old_item_makes_it_the_latest():
     model, events = shop_model("ease"), events_of("u0")
     again = events[events["action"] == "purchase"].nsmallest(1, "when").assign(when=1.8e9, stars=5)

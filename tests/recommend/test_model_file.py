@@ -18,6 +18,7 @@ import siftrec
 from siftrec import SiftrecError
 from siftrec.common.text import PADDING
 from siftrec.models.registry import METHODS, MODELS
+from siftrec.scoring.saved import STORED
 from siftrec.serving import model_file
 
 TEXT_IDS = st.text(st.characters(codec="utf-8"), min_size=1).filter(lambda s: s == s.strip(PADDING))
@@ -162,6 +163,33 @@ def test_a_cut_or_a_flipped_bit_anywhere_is_noticed(tmp_path, version):
             path.write_bytes(content)
             with pytest.raises(SiftrecError, match=r"damaged|newer"):
                 siftrec.load_model(path)
+
+
+def test_the_classes_of_format_2_keep_their_names_and_fields():
+    """Users' files hold these. To change one, raise the format and migrate the old files."""
+    stored = {name: " ".join(cls.__match_args__) for name, cls in STORED.items()}
+    assert stored == {
+        "Saved": "card users items ranker negatives excluded unwanted repeats latest_time "
+        "suspicion reading access",
+        "Ranker": "scorer rows fallback",
+        "Fallback": "popular is_telling is_known",
+        "Interactions": "users items n_users n_items signal times clean texts mentions counts "
+        "last_times types weights stances type_names by_rating anonymous undone",
+        "Visits": "items times",
+        "Weighting": "unit signal signal_power repeat_power by_types focus",
+        "SignalScale": "by_signal by_both",
+        "Percentiles": "values shares",
+        "Popular": "counts",
+        "Repeats": "weighting trends now days count_power",
+        "ItemMatrix": "weighting matrix",
+        "Neighbours": "weighting nearest similarities",
+        "LowRank": "weighting encoder decoder",
+        "LeastSquares": "weighting items spectrum confidence l2 users",
+        "Embeddings": "users items",
+        "Autoencoder": "weighting encoder decoder hidden_bias item_bias users",
+        "Blend": "members weights",
+        "StoredNetwork": "weights reviews",
+    }
 
 
 def test_other_files_are_not_taken_for_models(tmp_path):

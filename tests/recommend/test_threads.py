@@ -98,6 +98,27 @@ sys.exit(child.exitcode != 0)
     subprocess.run([sys.executable, "-c", script, tmp_path / "model"], check=True)
 
 
+def test_a_child_that_is_forked_while_another_thread_serves_can_fit():
+    script = """
+import os, signal, threading, siftrec
+from siftrec.common.threads import blas_threads
+log, is_held = siftrec.simulate(users=50, items=40, interactions=600), threading.Event()
+siftrec.fit(log, model="ease")
+def hold():
+    with blas_threads(1):
+        is_held.set()
+        threading.Event().wait()
+threading.Thread(target=hold, daemon=True).start()
+is_held.wait()
+if not os.fork():
+    signal.alarm(30)
+    siftrec.fit(log, model="ease")
+    os._exit(0)
+os._exit(bool(os.wait()[1]))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_serving_goes_on_during_a_fit(fitted, split):
     served, model = [], fitted("ease")
 

@@ -23,8 +23,11 @@ class NoRowsError(SiftrecError):
         super().__init__(f"{source} has no rows.")
 
 
-class NoTorchError(SiftrecError):
-    """Something needs the extra `neural`, which is not installed."""
+class NoTorchError(SiftrecError, AttributeError):
+    """Something needs the extra `neural`, which is not installed.
+
+    As an AttributeError, it lets `help(siftrec)` pass over the classes that cannot be imported.
+    """
 
 
 @contextmanager

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from threading import RLock
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -18,6 +18,31 @@ Result = TypeVar("Result")
 
 PARTS_PER_THREAD = 8
 _blas_lock = RLock()
+
+
+def _renew_lock() -> None:
+    """A forked child would otherwise wait for a thread that exists only in its parent."""
+    global _blas_lock
+    _blas_lock = RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
+class CachedProperty(cached_property):
+    """It lacks Python 3.11's one lock for all instances, which stalls threads and forks."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is None:
+            return self
+        return vars(instance).setdefault(self.attrname, self.func(instance))
+
+
+if TYPE_CHECKING:
+    cached = cached_property
+else:
+    cached = CachedProperty
 
 
 def cores() -> int:
@@ -35,8 +60,8 @@ def blas_threads(count: int, wait: bool = True) -> Iterator[None]:
     A thread that does not `wait`, such as one that is serving, runs under the other's setting.
     """
     with ExitStack() as stack:
-        if _blas_lock.acquire(blocking=wait):
-            stack.callback(_blas_lock.release)
+        if (lock := _blas_lock).acquire(blocking=wait):
+            stack.callback(lock.release)
             stack.enter_context(thread_pools("blas").limit(limits=count))
         yield
 

@@ -1,6 +1,6 @@
 """The ids that a user gives to a fitted model: typed, in a file or in a frame."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from siftrec.common.console import note
+from siftrec.common.errors import SiftrecError
 from siftrec.common.text import PADDING
 from siftrec.data.options import IdFileOptions
-from siftrec.data.wording import counted
+from siftrec.data.wording import counted, quoted
 
 
 def is_table(source: Any) -> bool:
@@ -19,18 +20,22 @@ def is_table(source: Any) -> bool:
 
 def given_ids(source: Any, role: str, options: IdFileOptions | None = None) -> list[Any]:
     """The distinct ids, in order, of one id, several, a `Path`, or a frame with such a column."""
-    if is_table(source):
-        source = _read(source, role, options or IdFileOptions())
-    elif isinstance(source, str) or not isinstance(source, Iterable):
-        source = [source]
-    ids = list(map(_as_in_a_log, source))
+    ids = typed_ids(_read(source, role, options or IdFileOptions()) if is_table(source) else source)
     distinct = list({str(value): value for value in ids}.values())
     if repeats := len(ids) - len(distinct):
         note(f"Merged {counted(repeats, f'repeated {role}')}.")
     return distinct
 
 
+def typed_ids(source: Any) -> list[Any]:
+    """One id or several, each as loading a log would give it."""
+    is_one = isinstance(source, str | bytes) or not isinstance(source, Iterable)
+    return list(map(_as_in_a_log, [source] if is_one else source))
+
+
 def _as_in_a_log(value: Any) -> Any:
+    if isinstance(value, Mapping | list | bytes):
+        raise SiftrecError(f"{quoted(value)} is not an id. Give a table as a data frame.")
     if isinstance(value, str):
         return value.strip(PADDING)
     # pandas turns integers into floats as soon as one is missing.

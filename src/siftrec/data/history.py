@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from siftrec.common.errors import SiftrecError
+from siftrec.common.errors import NoRowsError, SiftrecError
 from siftrec.data import roles
 from siftrec.data.logs.events import build_conditions, build_events
 from siftrec.data.logs.feedback import Feedback
@@ -36,7 +36,10 @@ def read_history(source: Any, reading: str, changes: dict[str, Any]) -> tuple[li
     # Naming the columns turns off the tests of what they hold, which need many rows.
     named = {f"{role}_col": role for role in ("signal", "time", "event")}
     options = DataOptions.parse(known["options"] | named | changes)
-    table = _read(source, known["columns"], options)
+    try:
+        table = _read(source, known["columns"], options)
+    except NoRowsError:  # A visitor may have no events yet.
+        return [], {}
     if "user" in table.columns and (count := len(table.distinct("user")[0])) > 1:
         raise SiftrecError(f"A history is one user's, and {table.source} has {count:,} users.")
     one_user = pa.chunked_array([np.zeros(len(table), int)])
@@ -49,7 +52,7 @@ def read_history(source: Any, reading: str, changes: dict[str, Any]) -> tuple[li
     events = build_events(table, np.zeros(len(table), bool), clean, negative, options, False)
     scales = {role: Scale(**scale) for role, scale in known["scales"].items()}
     columns = Feedback(options, scales, tuple(known["types"])).columns(events, [])
-    times = None if events.times is None else np.nan_to_num(events.times)  # None is the oldest.
+    times = None if events.times is None else np.nan_to_num(events.times)  # A gap is the oldest.
     return events.items.values.take(events.items.codes).to_pylist(), columns | {"times": times}
 
 
@@ -66,4 +69,6 @@ def _read(source: Any, names: dict[str, str], options: DataOptions) -> Table:
         else:
             places = locate(sheet, wanted if sheet.header else [item])
         table = tidy_rows(concatenate(select_columns(sheet, places), sheet.source), wanted)
-    return table.without(table.is_empty("item"), "with no item")
+    if (is_empty := table.is_empty("item")).all():
+        raise NoRowsError(table.source)
+    return table.without(is_empty, "with no item")

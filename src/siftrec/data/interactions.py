@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from siftrec.common.threads import cached
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -169,11 +170,10 @@ class Interactions:
                 return self._latest(column, ~np.isnan(self.signal), first)
             return join.reduceat(column, first, dtype=column.dtype)
 
-        weights, last_times, stances = self.weights, self.latest_times, self.stances
+        last_times, stances = self.latest_times, self.stances
         if stances is None:
             last_times = joined("last_times", np.fmax, last_times)
-        else:  # A negative event adds nothing, and being shown an item does not make it recent.
-            weights = None if weights is None else weights * ~self.is_negative
+        else:  # Being shown an item does not make it recent.
             if last_times is not None:
                 last_times = self._latest(last_times, stances != Stance.IGNORED, first)
             stances = self._latest(stances, stances >= Stance.CHOSEN, first)
@@ -187,7 +187,7 @@ class Interactions:
             counts=joined("counts", np.add, self.event_counts),
             last_times=last_times,
             types=joined("types", np.bitwise_or),
-            weights=joined("weights", np.add, weights),
+            weights=joined("weights", np.add),
             stances=stances,
             texts=_joined(self.texts, first, "\n".join),
             mentions=_joined(self.mentions, first, lambda reviews: sum(reviews, ())),
@@ -230,15 +230,15 @@ class Interactions:
     def event_counts(self) -> NDArray[np.int32]:
         return (~self.is_negative).astype(np.int32) if self.counts is None else self.counts
 
-    @cached_property
+    @cached
     def user_counts(self) -> Indices:
         return np.bincount(self.users, minlength=self.n_users)
 
-    @cached_property
+    @cached
     def item_counts(self) -> Indices:
         return np.bincount(self.items, minlength=self.n_items)
 
-    @cached_property
+    @cached
     def popularity(self) -> NDArray[np.float64]:
         """Each item's number of users, or the sum of their weights, and its anonymous events."""
         counts = np.bincount(self.items, self.weights, self.n_items).astype(float)
@@ -246,7 +246,7 @@ class Interactions:
             return counts
         return counts + np.bincount(self.anonymous.items, minlength=self.n_items)
 
-    @cached_property
+    @cached
     def rows_up_to(self) -> Indices:
         """For each row, how many rows are no later than it. A row without a time is the oldest."""
         assert self.latest_times is not None
@@ -255,18 +255,18 @@ class Interactions:
         counts[order] = (ordered := times[order]).searchsorted(ordered, side="right")
         return counts
 
-    @cached_property
+    @cached
     def later_rows(self) -> Indices:
         """For each row, how many of its user's rows came after it."""
         moments = self.users * (len(self) + 1) + self.rows_up_to
         return self.offsets[self.users + 1] - np.sort(moments).searchsorted(moments, side="right")
 
-    @cached_property
+    @cached
     def offsets(self) -> Indices:
         """User `u` has the rows from `offsets[u]` up to `offsets[u + 1]`."""
         return np.concatenate([[0], np.cumsum(self.user_counts)])
 
-    @cached_property
+    @cached
     def matrix(self) -> "csr_array":
         """Users × items, sparse, with a one for each row."""
         return self.matrix_of(np.ones(len(self), np.float32))

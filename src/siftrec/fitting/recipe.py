@@ -53,7 +53,7 @@ class Recipe:
         return Recipe(self.model, Spec.of(METHODS.find(PLAIN))) if continues else None
 
     def fit(self, job: Job) -> Fitted:
-        return self.model.cls.fit(self.model.config, replace(job, method=self.method))
+        return self.model.cls.fit_job(self.model.config, replace(job, method=self.method))
 
     def reads_labels(self, *parts: Interactions) -> bool:
         """Whether it would see the signal or `--clean` in these parts."""

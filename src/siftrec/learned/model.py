@@ -33,7 +33,7 @@ class Model(Estimator, nn.Module):
         """Return a function that scores all items. It is rebuilt when the weights change."""
         raise NotImplementedError
 
-    def scorer(self) -> Scorer:
+    def as_scorer(self) -> Scorer:
         """Return the scorer that is tested and served. If it is only arrays, it needs no torch."""
         return Network(self)
 
@@ -42,7 +42,7 @@ class Model(Estimator, nn.Module):
         return self.history
 
     @classmethod
-    def fit(cls, config: Any, job: Job) -> Fitted:
+    def fit_job(cls, config: Any, job: Job) -> Fitted:
         from siftrec.learned.training.loop import train  # The loop builds on these contracts.
 
         return train(Spec(cls, config), job)
@@ -125,7 +125,7 @@ class Learned(Model):
 
         return self.rank_in_tiles(score)
 
-    def scorer(self) -> Scorer:
+    def as_scorer(self) -> Scorer:
         is_plain = type(self).ranker is Learned.ranker and not isinstance(self, FoldsIn)
         if is_plain and isinstance(self, Embeds):
             return Embeddings(*as_arrays(*self.embeddings()))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -12,6 +11,7 @@ from torch import Tensor
 
 from siftrec.common.component import Spec
 from siftrec.common.errors import SiftrecError
+from siftrec.common.threads import cached
 from siftrec.data.interactions import REVIEW_FIELDS, Floats, Indices, Interactions
 from siftrec.data.mentions import Mention, cells
 from siftrec.learned.training.isolation import isolated, on_one_thread
@@ -112,7 +112,7 @@ class Network(Scorer):
         """The cached function cannot be pickled, so leave it to be rebuilt."""
         return Network, (self.model,)
 
-    @cached_property
+    @cached
     def _function(self) -> ScoreFunction:
         return self.model.ranker()
 

@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.sparse import csr_array
 
 from siftrec.common.options import Search
@@ -34,7 +34,7 @@ class ALS(ItemToItem):
     class Config(ItemToItem.Config):
         dim: Annotated[PositiveInt, Search(8, 512, log=True)] = 256
         """The size of a vector."""
-        confidence: Annotated[PositiveFloat, Search(1, 100, log=True)] = 20
+        confidence: Annotated[float, Field(gt=0, le=1e6), Search(1, 100, log=True)] = 20
         """How much more a user's item counts than any other pair."""
         l2: Annotated[PositiveFloat, Search(1, 300, log=True)] = 40
         """The penalty on a vector's squared norm."""

@@ -101,7 +101,7 @@ class Estimator(Component):
     """On a larger catalogue it is so slow that it runs only when asked for by name."""
 
     @classmethod
-    def fit(cls, config: Any, job: Job) -> Fitted:
+    def fit_job(cls, config: Any, job: Job) -> Fitted:
         raise NotImplementedError
 
     @classmethod
@@ -150,7 +150,7 @@ class ClosedForm(Estimator):
         raise NotImplementedError
 
     @classmethod
-    def fit(cls, config: Any, job: Job) -> Fitted:
+    def fit_job(cls, config: Any, job: Job) -> Fitted:
         scorer = cls.solve_on(config, job.rows, job.threads)
         ranker = Ranker(scorer, job.rows.without_reviews(), cls.fallback_for(job.rows, job))
         return Fitted(ranker=ranker, config=config)

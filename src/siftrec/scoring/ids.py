@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import count
 from numbers import Integral
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 
 from siftrec.common.console import warn
 from siftrec.common.text import WHOLE
+from siftrec.common.threads import cached
 from siftrec.data.interactions import Indices
 from siftrec.data.wording import counted, listed
 
@@ -26,7 +26,7 @@ class IdMap:
     def __len__(self) -> int:
         return len(self.ids)
 
-    @cached_property
+    @cached
     def _numbers(self) -> dict[Any, int]:
         return dict(zip(self.ids.tolist(), count()))
 

@@ -1,11 +1,11 @@
 """A request for lists. Validation, testing and serving all ask in this one way."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from siftrec.common.threads import cached
 from siftrec.data.interactions import Indices, Interactions, Mask
 
 
@@ -27,7 +27,7 @@ class Query:
         is_whole = len(places) == len(self.users)
         return self if is_whole else replace(self, users=self.users[places])
 
-    @cached_property
+    @cached
     def history(self) -> Interactions:
         """The rows of `users`, who are numbered in their order."""
         return self.rows.of_users(self.owners)

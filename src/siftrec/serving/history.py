@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from siftrec.common.errors import SiftrecError
-from siftrec.data.given import given_ids, is_table
+from siftrec.data.given import is_table, typed_ids
 from siftrec.data.interactions import Interactions, Stance
 from siftrec.data.merging import merged
 from siftrec.scoring.abilities import unable
@@ -37,7 +37,7 @@ def _events(saved: Saved, history: Any, options: dict[str, Any]) -> Interactions
 
         ids, columns = read_history(history, saved.reading, options)
     else:
-        ids = given_ids(history, "item")
+        ids = typed_ids(history)
     items = saved.items.numbers(ids)
     saved.items.warn_of_unknown(ids, items, "history item", "Left out")
     events = Interactions(np.zeros_like(items), items, 1, len(saved.items), **columns)
@@ -45,13 +45,18 @@ def _events(saved: Saved, history: Any, options: dict[str, Any]) -> Interactions
 
 
 def _new_events(events: Interactions, own: Interactions, now: float) -> Interactions:
-    """An event of a pair that the model has counts only if it is later, so none counts twice."""
+    """An event of a pair that the model has counts only if it is later, so none counts twice.
+
+    Events without times are the latest, but of a known pair only a negative one is news.
+    """
     latest = np.full(len(events), -np.inf)
     if (is_had := events.within(own)).any():
         times = np.full(len(own), np.inf) if own.latest_times is None else own.latest_times
         latest[is_had] = times[own.items.searchsorted(events.items[is_had])]
-    if events.times is None:
-        return replace(events, times=now + MOMENT * np.arange(1, len(events) + 1)).take(~is_had)
+    if events.times is None or own.times is None:
+        return replace(events, times=now + MOMENT * np.arange(1, len(events) + 1)).take(
+            ~is_had | events.is_negative
+        )
     return events.take(events.times > latest)
 
 

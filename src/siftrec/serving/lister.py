@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from siftrec.common.errors import SiftrecError
-from siftrec.common.threads import cores
+from siftrec.common.threads import cached, cores
 from siftrec.data.given import given_ids
 from siftrec.data.interactions import Floats, Indices, Interactions
 from siftrec.data.output import Columns
@@ -70,7 +69,7 @@ class Lister:
         for block, lists in self._lists(self._item_ranker, query, k):
             yield self._columns(SIMILAR_COLUMNS, self.items.ids[numbers[block]], lists)
 
-    @cached_property
+    @cached
     def _item_ranker(self) -> Ranker:
         """By the cosine of the items' vectors, or else by the scores of a visitor with one item."""
         scorer, rows = self.saved.ranker.scorer, self.saved.ranker.rows

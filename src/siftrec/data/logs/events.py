@@ -45,6 +45,7 @@ class Events:
     items: EncodedIds
     is_anonymous: Mask
     times: np.ndarray | None
+    date_order: str | None
     types: EventTypes | None
     values: dict[str, np.ndarray]
     """The `signal` column, and a `rating` column that is not the signal, where they exist."""
@@ -139,6 +140,7 @@ def build_events(
     notes: list[str] = []
     table = _use_signal_as_type(table, options)
     found = read_values(table, options, notes, is_whole_log)
+    date_order = found.pop("date_order", options.date_order)
     if found["text"] is None and "text" in table.columns:
         notes.append(f"There is no review text in {table.label('text')}. Check --text-col.")
     used = ["user", "item", *(role for role in found if found[role] is not None)]
@@ -151,6 +153,7 @@ def build_events(
         items=_encode_ids(table, "item"),
         is_anonymous=is_anonymous,
         times=found["time"],
+        date_order=date_order,
         types=found["event"],
         values={role: found[role] for role in ("signal", "rating") if role in used},
         marks={role: _find_marked(table, role) for role in MARKS if role in table.columns},

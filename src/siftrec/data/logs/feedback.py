@@ -56,6 +56,7 @@ class Feedback:
     def to_json(self, events: Events) -> str:
         """Record how to read later events. The SQL query is left out, as it may hold a secret."""
         options = self.options.model_dump(include={*FileOptions.model_fields, *MEANING_OPTIONS})
+        options["date_order"] = events.date_order
         scales = {role: asdict(scale) for role, scale in self.scales.items()}
         found = {"columns": events.sources, "scales": scales, "types": self.type_names}
         return json.dumps({"options": options} | found)
@@ -65,15 +66,16 @@ class Feedback:
         signal = self._signal(events, notes)
         weights = self._weights(events, signal, notes)
         stances = self._find_stances(events, weights)
+        is_positive = ~are_negative(stances)
         names = self.type_names[:TYPE_BITS] if self.type_names[1:] else ()
         types = None
         if events.types and names:
             bits = {name: 1 << place for place, name in enumerate(names)}
-            types = events.types.look_up(bits, np.uint16(0)) * ~are_negative(stances)
+            types = events.types.look_up(bits, np.uint16(0)) * is_positive
         return {
             "signal": signal,
             "clean": events.clean,
-            "weights": None if weights is None else np.nan_to_num(weights, nan=1),
+            "weights": None if weights is None else np.nan_to_num(weights, nan=1) * is_positive,
             "stances": stances,
             "types": types,
             "type_names": names,

@@ -36,11 +36,16 @@ def read_values(
     table: Table, options: DataOptions, notes: list[str], is_whole_log: bool
 ) -> dict[str, Any]:
     """Return the signal, rating, event types, times and text by role, with None if absent."""
+
+    def read_times() -> np.ndarray | None:
+        times, found["date_order"] = parse_times(table, "time", options)
+        return _checked_times(times, table, options, notes, is_whole_log)
+
     readers: dict[str, Callable[[], Any]] = {
         "signal": lambda: _read_numbers(table, "signal", options, notes),
         "rating": lambda: _read_numbers(table, "rating", options, notes),
         "event": lambda: _read_types(table),
-        "time": lambda: _read_times(table, options, notes, is_whole_log),
+        "time": read_times,
         "text": lambda: parse_text(table, "text"),
     }
     found: dict[str, Any] = dict.fromkeys(readers)
@@ -100,10 +105,9 @@ def _read_numbers(
     return None if missing == len(table) else values
 
 
-def _read_times(
-    table: Table, options: DataOptions, notes: list[str], is_whole_log: bool
+def _checked_times(
+    times: np.ndarray, table: Table, options: DataOptions, notes: list[str], is_whole_log: bool
 ) -> np.ndarray | None:
-    times = parse_times(table, "time", options)
     if (missing := int(np.isnan(times).sum())) == len(table):
         notes.append("The time column is empty, so there are no times.")
         return None

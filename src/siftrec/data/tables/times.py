@@ -39,15 +39,22 @@ ZONES = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT"
 ZONES |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 CURE = "Correct it, or pass --time-col with another column or none."
 
+Times = tuple[np.ndarray, str | None]
 
-def parse_times(table: Table, role: str, options: FileOptions) -> np.ndarray:
-    """Return seconds since 1970, or NaN for no time. Among real dates, 0 and −1 mean no time."""
+
+def parse_times(table: Table, role: str, options: FileOptions) -> Times:
+    """Return seconds since 1970, or NaN for no time, and the order of day and month."""
     cells = table.columns[role]
     if pa.types.is_timestamp(cells.type):
-        return _cast_to_seconds(cells, cells.type)
+        return _cast_to_seconds(cells, cells.type), options.date_order
     if not holds_numbers(table, role) or are_compact_dates(table.sample(role)):
         return _parse_dates(table, role, options.date_order)
-    values = parse_numbers(table, role, options.decimal)
+    return _parse_epochs(table, role, options.decimal), options.date_order
+
+
+def _parse_epochs(table: Table, role: str, decimal: str | None) -> np.ndarray:
+    """Among real dates, 0 and −1 mean no time."""
+    values = parse_numbers(table, role, decimal)
     lowest, highest = np.min(values, where=values > 0, initial=np.inf), np.nanmax(values, initial=0)
     are_spreadsheet_days = EPOCH_SERIAL + 10_000 <= lowest <= highest <= LAST_SERIAL
     if are_spreadsheet_days or FIRST_REAL_TIME <= lowest < np.inf:
@@ -77,14 +84,15 @@ def _cast_to_seconds(cells: pa.ChunkedArray, kind: pa.TimestampType) -> np.ndarr
     return pa.chunked_array(ticks).to_numpy() / TICKS[kind.unit]
 
 
-def _parse_dates(table: Table, role: str, order: str | None) -> np.ndarray:
+def _parse_dates(table: Table, role: str, order: str | None) -> Times:
     """Arrow casts ISO dates. Any others go to dateutil, once for each day and zone."""
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            return _cast_to_seconds(table.text(role), pa.timestamp("us", zone))
+            return _cast_to_seconds(table.text(role), pa.timestamp("us", zone)), order
     table, codes = table.distinct(role)
     days, clocks = _split_off_clock(table.text(role))
-    days = _put_month_first(days, order, table, role).dictionary_encode().combine_chunks()
+    days, order = _put_month_first(days, order, table, role)
+    days = days.dictionary_encode().combine_chunks()
     values = (
         np.array([_parse_day(day) for day in days.dictionary.to_pylist()])[days.indices] + clocks
     )
@@ -92,7 +100,7 @@ def _parse_dates(table: Table, role: str, order: str | None) -> np.ndarray:
         raise table.refusal(role, is_vague, "has an unclear zone. Write its offset, as in +05:30.")
     if (bad := np.isnan(values) & ~table.matching(role, NO_TIME)).any():
         raise table.refusal(role, bad, f"cannot be read as a date with a year. {CURE}")
-    return values[codes]
+    return values[codes], order
 
 
 def _split_off_clock(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]:
@@ -114,10 +122,10 @@ def _split_off_clock(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray
 
 def _put_month_first(
     days: pa.ChunkedArray, order: str | None, table: Table, role: str
-) -> pa.ChunkedArray:
+) -> tuple[pa.ChunkedArray, str | None]:
     """Rewrite dates such as 31/01/2024 with the month first, if only one order fits them all."""
     if not (short := matches(days, SHORT_DATE.format(r"\d\d?", r"\d\d?", YEAR))).any():
-        return days
+        return days, order
     misfits = {o: short & ~matches(days, ORDERS[o][0]) for o in ([order] if order else ORDERS)}
     if not (fitting := [name for name, misfit in misfits.items() if not misfit.any()]):
         name = min(misfits, key=lambda name: misfits[name].sum())
@@ -128,7 +136,7 @@ def _put_month_first(
             role, short, f"has no clear order of day and month. Say which with {choices}."
         )
     pattern, month_first = ORDERS[fitting[0]]
-    return pc.replace_substring_regex(days, f"^{pattern}$", month_first)
+    return pc.replace_substring_regex(days, f"^{pattern}$", month_first), fitting[0]
 
 
 def _parse_day(day: str) -> float:

@@ -25,7 +25,7 @@ class Auto(Estimator):
     Config = AutoOptions
 
     @classmethod
-    def fit(cls, config: AutoOptions, job: Job) -> Fitted:
+    def fit_job(cls, config: AutoOptions, job: Job) -> Fitted:
         if job.validation is None:
             choice = config if isinstance(config, Choice) else _default_choice(config, job.repeats)
             return Fitted(ranker=_solve(choice, job), config=choice)

@@ -67,7 +67,7 @@ class CDAE(Learned):
 
         return rank
 
-    def scorer(self) -> Autoencoder:
+    def as_scorer(self) -> Autoencoder:
         weights = self.encoder, self.decoder.T, self.hidden_bias, self.item_bias, self.users()
         return Autoencoder(Weighting(), *as_arrays(*weights))
 

@@ -99,7 +99,7 @@ def train(spec: Spec[Any], job: Job) -> Trained:
 
 def _build_ranker(model: Model, job: Job) -> Ranker:
     rows = model.history.without_reviews()
-    return Ranker(model.scorer(), rows, model.fallback_for(rows, job))
+    return Ranker(model.as_scorer(), rows, model.fallback_for(rows, job))
 
 
 class Loop:
