@@ -18,10 +18,9 @@ def add_dense_rows(
     sums: Floats, offsets: Indices, items: Indices, weights: Floats, matrix: Floats
 ) -> None:
     for user in range(len(sums)):
-        for entry in range(offsets[user], offsets[user + 1]):
-            item, weight = items[entry], weights[entry]
-            for at in range(0, matrix.shape[1], LANES):
-                add_to(sums, user, at, weight * load(matrix, item, at))
+        for entry in range(offsets[user], offsets[user + 1], 4):
+            rows, factors = _four_entries(entry, offsets[user + 1], items, weights)
+            _add_four_rows(sums, user, matrix, rows, factors)
 
 
 @compiled
@@ -96,27 +95,33 @@ def solve_rows(
 def _add_entries(
     sums: Floats, to: int, vectors: Floats, row: int, entries: tuple, base: Any, sign: Any
 ) -> None:
-    """Add Σ w·(base + sign·v·x)·v to a row of `sums`, where x is a row of `vectors`.
-
-    Four entries at a time share their reads and writes. Past the last, it repeats with no weight.
-    """
+    """Add Σ w·(base + sign·v·x)·v to a row of `sums`, where x is a row of `vectors`."""
     first, last, columns, weights, fixed = entries
     for entry in range(first, last, 4):
-        one, two, three = (
-            min(entry + 1, last - 1),
-            min(entry + 2, last - 1),
-            min(entry + 3, last - 1),
-        )
-        i, j, k, m = columns[entry], columns[one], columns[two], columns[three]
+        (i, j, k, m), (p, q, r, s) = _four_entries(entry, last, columns, weights)
         a = b = c = d = 0 * load(vectors, row, 0)
         for at in range(0, fixed.shape[1], LANES):
             x = load(vectors, row, at)
             a, b = a + x * load(fixed, i, at), b + x * load(fixed, j, at)
             c, d = c + x * load(fixed, k, at), d + x * load(fixed, m, at)
-        p = weights[entry] * (base + sign * total(a))
-        q = weights[one] * (base + sign * total(b)) * np.float32(one > entry)
-        r = weights[two] * (base + sign * total(c)) * np.float32(two > one)
-        s = weights[three] * (base + sign * total(d)) * np.float32(three > two)
-        for at in range(0, fixed.shape[1], LANES):
-            terms = p * load(fixed, i, at) + q * load(fixed, j, at)
-            add_to(sums, to, at, terms + r * load(fixed, k, at) + s * load(fixed, m, at))
+        p, q = p * (base + sign * total(a)), q * (base + sign * total(b))
+        r, s = r * (base + sign * total(c)), s * (base + sign * total(d))
+        _add_four_rows(sums, to, fixed, (i, j, k, m), (p, q, r, s))
+
+
+@register_jitable(inline="always")
+def _four_entries(first: int, stop: int, columns: Indices, weights: Floats) -> tuple[tuple, tuple]:
+    """The columns and weights of the next four. Past the last entry, it repeats with no weight."""
+    a, b, c = min(first + 1, stop - 1), min(first + 2, stop - 1), min(first + 3, stop - 1)
+    p, q = weights[first], weights[a] * np.float32(a > first)
+    r, s = weights[b] * np.float32(b > a), weights[c] * np.float32(c > b)
+    return (columns[first], columns[a], columns[b], columns[c]), (p, q, r, s)
+
+
+@register_jitable(inline="always")
+def _add_four_rows(sums: Floats, to: int, matrix: Floats, rows: tuple, factors: tuple) -> None:
+    """Four rows share one read and one write of their sum."""
+    (i, j, k, m), (p, q, r, s) = rows, factors
+    for at in range(0, matrix.shape[1], LANES):
+        terms = p * load(matrix, i, at) + q * load(matrix, j, at)
+        add_to(sums, to, at, terms + r * load(matrix, k, at) + s * load(matrix, m, at))

@@ -224,7 +224,8 @@ class Autoencoder(LowRank):
 
     def of_histories(self, histories: Histories, own: Floats | float = 0) -> Floats:
         hidden = histories.times_dense(self.encoder) + self.hidden_bias + own
-        return np.maximum(hidden, 0) @ self.decoder + self.item_bias
+        scores = np.maximum(hidden, 0) @ self.decoder
+        return np.add(scores, self.item_bias, out=scores)
 
     def scores(self, query: Query) -> Floats:
         rows = query.history
