@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-PARTS_PER_THREAD = 8
+PARTS_PER_THREAD = 4
 _blas_lock = RLock()
 
 

@@ -41,11 +41,11 @@ class Parts:
     aside: Interactions | None = None
     """The rows of the training and validation periods that are neither learned nor targets."""
 
-    @property
+    @cached_property
     def masked_in_valid(self) -> Interactions:
         return self._masked([self.train], self.rejected)
 
-    @property
+    @cached_property
     def masked_in_test(self) -> Interactions:
         return self._masked([self.train, self.valid], self.hidden)
 

@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 from siftrec.common.compiled import compiled
 from siftrec.common.errors import SiftrecError
 from siftrec.common.options import Search
-from siftrec.common.threads import in_parallel
+from siftrec.common.threads import blas_threads, in_parallel
 from siftrec.data.interactions import Interactions
 from siftrec.models.itemknn import shared_pairs
 from siftrec.models.weighting import ItemToItem
@@ -50,10 +50,13 @@ class EASE(ItemToItem):
         in_parallel(add_gram, blocks, self.threads)
         square[np.diag_indices_from(square)] += self.config.l2
         # LAPACK takes the transposed view as it is, and leaves the inverse in our lower triangle.
-        factor, failed = lapack.spotrf(square.T, overwrite_a=True)
-        if failed:
-            raise SiftrecError(f"EASE cannot be solved with l2={self.config.l2}. Raise ease.l2.")
-        lapack.spotri(factor, overwrite_c=True)
+        with blas_threads(self.threads):
+            factor, failed = lapack.spotrf(square.T, overwrite_a=True)
+            if failed:
+                raise SiftrecError(
+                    f"EASE cannot be solved with l2={self.config.l2}. Raise ease.l2."
+                )
+            lapack.spotri(factor, overwrite_c=True)
         in_parallel(mirror, blocks, self.threads)
         scales = -square.diagonal()
         in_parallel(

@@ -157,7 +157,7 @@ class ClosedForm(Estimator):
 
     @classmethod
     def solve_on(cls, config: Any, rows: Interactions, threads: int) -> Any:
-        with blas_threads(threads):
+        with blas_threads(1):  # Its idle threads would spin, and take cores from ours.
             return cls(config, rows, threads).solve()
 
     @classmethod

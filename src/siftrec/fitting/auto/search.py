@@ -45,7 +45,7 @@ class BlendSearch:
         self.has_periods = bool(config.refit) and train.times is None and not data.is_random
 
     def run(self) -> Found:
-        with blas_threads(self.trials.threads):
+        with blas_threads(1):
             baselines = self.baselines()
             baseline = max(baselines.values(), key=lambda tried: tried.scores.plain.mean())
             lists = PopularLists(self.trials, self.has_periods)
