@@ -77,7 +77,11 @@ def _normalise_separators(text: str, separator: str) -> tuple[str, str]:
     if separator == " " and any(odd in f"\n{text}" for odd in ("\n# ", "\n ", "  ")):
         text = re.sub(r'(?m)^# [^\s"]*', r'"\g<0>"', text)
         text = re.sub(f'(?m)^ +|({OPENED}")|( ) +', r"\1\2", text)
-    elif '"' in text and any(f'{before} "' in f"\n{text}" for before in (separator, " ", "\n")):
+    elif (
+        '"' in text
+        and ' "' in text
+        and any(f'{before} "' in f"\n{text}" for before in (separator, " ", "\n"))
+    ):
         text = re.sub(f'(?m)(?:^|(?<={re.escape(separator)})) *({OPENED}")', r"\1", text)
     return text, separator
 
