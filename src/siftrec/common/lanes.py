@@ -187,7 +187,8 @@ def _spread(builder: Any, value: Any) -> Any:
 
 def _call(builder: Any, name: str, vector: Any, result: Any, *values: Any, flags: Any = ()) -> Any:
     """One of LLVM's own functions, in its version for this `vector` type."""
-    name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}" + ".p0" * ("masked" in name)
+    pointer = ".p0" if "masked" in name else ""
+    name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}{pointer}"
     signature = ir.FunctionType(result, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, signature, name)
     return builder.call(function, values, fastmath=flags)
