@@ -61,7 +61,7 @@ def document_options(*kinds: type[Options]) -> Callable[[Function], Function]:
         parameters = [p for p in declared.parameters.values() if p.kind != p.VAR_KEYWORD]
         lines = [getdoc(function) or "", "", "Keyword Args:"]
         for name, field in (pair for kind in kinds for pair in kind.model_fields.items()):
-            default = field.get_default(call_default_factory=True)
+            default = field.get_default(call_default_factory=True, validated_data={})
             parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default))
             text = field.description or ""
             if choices := _find_choices(field.annotation):
