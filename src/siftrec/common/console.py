@@ -62,6 +62,8 @@ def progress_bars(estimates: bool = True) -> "Progress":
     from rich import progress
 
     console = _get_console()
+    # Some versions of Rich end even a disabled display with an empty line.
+    console.quiet = not (console.is_terminal or console.is_jupyter)
     left = (progress.TextColumn("left:"), progress.TimeRemainingColumn()) if estimates else ()
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
@@ -73,5 +75,5 @@ def progress_bars(estimates: bool = True) -> "Progress":
         transient=True,
         refresh_per_second=4,
         speed_estimate_period=300,
-        disable=not (console.is_terminal or console.is_jupyter),
+        disable=console.quiet,
     )
