@@ -30,7 +30,7 @@ class Query:
     @cached
     def history(self) -> Interactions:
         """The rows of `users`, who are numbered in their order."""
-        return self.rows.of_users(self.owners)
+        return self.rows if self.is_history else self.rows.of_users(self.users)
 
     @property
     def owners(self) -> Indices:

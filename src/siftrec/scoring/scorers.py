@@ -22,6 +22,9 @@ class Vectors(NamedTuple):
     users: Floats
     items: Floats
 
+    def scores(self, query: Query) -> Floats:
+        return _rows_or_zeros(self.users, query.users) @ self.items.T
+
 
 class Scorer:
     def scores(self, query: Query) -> Floats:
@@ -178,9 +181,7 @@ class LeastSquares(ByHistory):
         return self.fold_in(histories) @ self.items.T
 
     def scores(self, query: Query) -> Floats:
-        if query.is_history:
-            return super().scores(query)
-        return _rows_or_zeros(self.users, query.users) @ self.items.T
+        return super().scores(query) if query.is_history else self.vectors.scores(query)
 
     @property
     def vectors(self) -> Vectors:
@@ -199,7 +200,7 @@ class Embeddings(Scorer):
     items: Floats
 
     def scores(self, query: Query) -> Floats:
-        return _rows_or_zeros(self.users, query.users) @ self.items.T
+        return self.vectors.scores(query)
 
     @property
     def takes_history(self) -> bool:

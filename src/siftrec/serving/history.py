@@ -25,8 +25,9 @@ def history_query(saved: Saved, query: Query, history: Any, options: dict[str, A
     tables = saved.ranker.rows, saved.negatives
     own = merged(*(_with_stances(rows.of_users(query.users)) for rows in tables))
     rows = merged(own, _new_events(_events(saved, history, options), own, saved.latest_time))
-    excluded = never_offered(rows.positives(), rows.negatives(), saved.repeats)
-    return replace(query, rows=rows.positives(), excluded=excluded, is_history=True)
+    positives = rows.positives()
+    excluded = never_offered(positives, rows.negatives(), saved.repeats)
+    return replace(query, rows=positives, excluded=excluded, is_history=True)
 
 
 def _events(saved: Saved, history: Any, options: dict[str, Any]) -> Interactions:
@@ -49,14 +50,12 @@ def _new_events(events: Interactions, own: Interactions, now: float) -> Interact
 
     Events without times are the latest, but of a known pair only a negative one is news.
     """
+    is_had = events.within(own)
+    if events.times is None or own.latest_times is None:
+        in_order = now + MOMENT * np.arange(1, len(events) + 1)
+        return replace(events, times=in_order).take(~is_had | events.is_negative)
     latest = np.full(len(events), -np.inf)
-    if (is_had := events.within(own)).any():
-        times = np.full(len(own), np.inf) if own.latest_times is None else own.latest_times
-        latest[is_had] = times[own.items.searchsorted(events.items[is_had])]
-    if events.times is None or own.times is None:
-        return replace(events, times=now + MOMENT * np.arange(1, len(events) + 1)).take(
-            ~is_had | events.is_negative
-        )
+    latest[is_had] = own.latest_times[own.items.searchsorted(events.items[is_had])]
     return events.take(events.times > latest)
 
 
