@@ -12,6 +12,7 @@ from siftrec.common.options import document_options
 from siftrec.data import loading, simulation
 from siftrec.data.audit import audit, summary
 from siftrec.data.options import DataOptions, SimulationOptions
+from siftrec.data.rolling import Preference
 from siftrec.data.split import Split
 
 
@@ -60,18 +61,18 @@ def simulate(**options: Unpack[SimulationKeywords]) -> pd.DataFrame:
     return simulation.simulate(SimulationOptions.parse(options))
 
 
-def load_split(data: Any, options: DataOptions) -> Split:
+def load_split(data: Any, options: DataOptions, *preference: Preference) -> Split:
     """Load the data, unless it is a split already."""
     if not isinstance(data, Split):
-        return loading.load(data, options)
+        return loading.load(data, options, *preference)
     if given := ", ".join(sorted(options.model_fields_set)):
         raise SiftrecError(f"This data is split already. Give {given} to siftrec.load instead.")
     return data
 
 
-def load_and_report(data: Any, options: DataOptions) -> Split:
+def load_and_report(data: Any, options: DataOptions, *preference: Preference) -> Split:
     """Load the data, and log how it was read."""
-    split = load_split(data, options)
+    split = load_split(data, options, *preference)
     for line in split.notes:
         note(line)
     return split

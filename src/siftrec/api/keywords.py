@@ -28,7 +28,8 @@ class DataKeywords(TypedDict, total=False):
     repeats: bool
     placeholders: Literal["drop", "keep"]
     min_interactions: int
-    split: Literal["global-time", "temporal", "random", "last"] | None
+    split: Literal["global-time", "temporal", "random", "last", "rolling"] | None
+    horizon: Any
     split_at: date | str | Iterable[date | str]
     split_seed: int
     totals: Literal["drop", "keep"] | None

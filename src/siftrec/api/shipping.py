@@ -9,7 +9,8 @@ import pandas as pd
 
 from siftrec.api.data import load_and_report
 from siftrec.api.keywords import DataKeywords, FitKeywords, ScoreKeywords
-from siftrec.common.console import note, warn
+from siftrec.common.console import heartbeat, note, warn
+from siftrec.common.errors import SiftrecError
 from siftrec.common.files import check_new_folder
 from siftrec.common.options import document_options, share_out
 from siftrec.data.audit import audit, negatives
@@ -39,8 +40,10 @@ def fit(data: Any, **options: Unpack[FitKeywords]) -> Recommender:
         3
     """
     data_options, fit_options = share_out(options, DataOptions, FitOptions)
-    split = replace(load_and_report(data, data_options), drops_negatives=True)
-    for finding in audit(split):
+    with heartbeat(lambda: "Reading the log"):
+        split = replace(load_and_report(data, data_options, "rolling"), drops_negatives=True)
+        findings = audit(split)
+    for finding in findings:
         log = warn if finding.level == "warning" else note
         log(f"{finding.level}: {finding.message}")
     return Recommender(fitting.fit(split, fit_options), fit_options.jobs)
@@ -75,7 +78,7 @@ def score(
         check_new_folder(folder)
     reading = ListFileOptions(**{name.removeprefix(LISTS): value for name, value in prefixed})
     lists = read_lists(recommendations, reading)
-    split = load_and_report(data, data_options)
+    split = _load_with_one_cutoff(data, data_options)
     split.check_testable()
     _note_negatives(split)
     submission = Submission.of(lists, split, scoring.protocol)
@@ -99,8 +102,20 @@ def export_split(data: Any, out: str | PathLike, **options: Unpack[DataKeywords]
     """
     check_new_folder(folder := Path(out).expanduser())
     reading = DataOptions.parse(options)
-    _note_negatives(split := load_and_report(data, reading))
+    _note_negatives(split := _load_with_one_cutoff(data, reading))
     export.export_split(split, folder, with_text=bool(reading.text_col))
+
+
+def _load_with_one_cutoff(data: Any, options: DataOptions) -> Split:
+    if options.horizon or options.split == "rolling":
+        raise SiftrecError(
+            "Another system gives each user one list, so it cannot follow a rolling split. To "
+            "test a short period, name its dates with --split-at."
+        )
+    split = load_and_report(data, options, "one cut-off")
+    if split.rolling:
+        note("The rolling split's validation and test parts are each taken as one period.")
+    return split.with_one_cutoff()
 
 
 def _note_negatives(split: Split) -> None:

@@ -16,6 +16,7 @@ from siftrec.common.console import warn
 from siftrec.common.errors import INSTALL_NEURAL, SiftrecError, unknown
 from siftrec.common.options import document_options, share_out
 from siftrec.data.options import DataOptions
+from siftrec.data.rolling import Preference
 from siftrec.data.split import Split
 from siftrec.papers.counterfactual.report import CounterfactualReproduction
 from siftrec.papers.denoising.report import DenoisingReproduction
@@ -89,9 +90,12 @@ def bench(
         settings = _parse_settings(from_file) | _parse_settings(options)
         options = from_file | options | {"settings": settings}
     data_options, study_options = share_out(options, DataOptions, StudyOptions)
+    if study_options.noise and (data_options.horizon or data_options.split == "rolling"):
+        raise SiftrecError("--noise cannot be added to a rolling split. Choose another --split.")
+    preference: Preference = "one cut-off" if study_options.noise else "rolling if items age fast"
     arms = [
         Arm(split, study_options, rate, origin_of(source, data_options))
-        for source, split in _load_splits(data, data_options)
+        for source, split in _load_splits(data, data_options, preference)
         for rate in study_options.noise or [None]
     ]
     return _run(arms, out, Manifest(command=command))
@@ -198,16 +202,21 @@ def _parse_settings(options: dict[str, Any]) -> dict[str, Any]:
     return StudyOptions.parse({"settings": options.get("settings", {})}).settings
 
 
-def _load_splits(data: Any, options: DataOptions) -> list[tuple[Any, Split]]:
+def _load_splits(
+    data: Any, options: DataOptions, preference: Preference
+) -> list[tuple[Any, Split]]:
     """Return each source of data with its split."""
     sources = data if isinstance(data, list | tuple | Mapping) else [data]
     if not sources:
         raise SiftrecError("Give at least one data set.")
     if isinstance(sources, Mapping):
-        return [(s, replace(load_split(s, options), name=name)) for name, s in sources.items()]
+        return [
+            (s, replace(load_split(s, options, preference), name=name))
+            for name, s in sources.items()
+        ]
     if any(map(_is_study_file, sources)):
         raise SiftrecError("Give a study file alone, and list every data set in its `data`.")
-    return [(source, load_split(source, options)) for source in sources]
+    return [(source, load_split(source, options, preference)) for source in sources]
 
 
 def _run(

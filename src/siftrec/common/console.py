@@ -3,6 +3,10 @@
 import logging
 import re
 import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -13,6 +17,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 LOGGER = logging.getLogger("siftrec")
+HEARTBEAT = 15  # seconds
 _CONTROL_CODES = re.compile("[\a\b\v\f\r]")
 
 
@@ -47,6 +52,43 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.{2 if seconds < 1 else 1}f} s"
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+@contextmanager
+def heartbeat(status: Callable[[], str]) -> Iterator[None]:
+    """Log the status every so often, for a log file, which shows no bars."""
+    start, is_over = time.monotonic(), threading.Event()
+
+    def beat() -> None:
+        while not is_over.wait(HEARTBEAT):
+            note(f"{status()}, after {duration(time.monotonic() - start)}.")
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str], Callable[[float], None]]]:
+    """Give a function that begins a stage, and returns one that takes the stage's share done.
+
+    A terminal gets a bar for the current stage, and a log file a line every so often.
+    """
+
+    def begin(label: str) -> Callable[[float], None]:
+        bars.reset(task, description=label, total=1)
+        return lambda done: bars.update(task, completed=done)
+
+    def status() -> str:
+        (stage,) = bars.tasks
+        return stage.description + (f": {stage.completed:.0%} done" if stage.completed else "")
+
+    with progress_bars() as bars:
+        task = bars.add_task("Starting", total=1)
+        with heartbeat(status) if bars.disable else nullcontext():
+            yield begin
 
 
 @cache

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from siftrec.common.randomness import stream
-from siftrec.data.dividing import ENOUGH_TEST_USERS
 from siftrec.data.interactions import Interactions
+from siftrec.data.rolling import ENOUGH_TEST_USERS
 from siftrec.data.split import Protocol, Split
 from siftrec.data.wording import counted, quoted
 
@@ -61,7 +61,7 @@ def audit(split: Split, protocol: Protocol = "strict") -> list[Finding]:
         *_check_noise(split),
         *_check_concentration(split.train),
         *_check_dominant_user(split),
-        *_check_drift(split.train, split.valid),
+        *_check_drift(split),
         *_check_strategy(split),
         *_check_reviews(split),
     ]
@@ -183,11 +183,13 @@ def _check_coverage(split: Split, scored: Interactions, protocol: Protocol) -> I
         if protocol == "strict"
         else "They are ranked by untrained weights."
     )
-    is_cold = split.train.user_counts[is_scored] == 0
-    yield from _report_share("cold-users", is_cold, "scored user", f"have no training row. {fate}")
     if (count := int(is_scored.sum())) < ENOUGH_TEST_USERS:
         message = f"With only {counted(count, 'test user')}, small differences may be chance."
         yield Finding("few-test-users", "warning", message, count)
+    if split.rolling:  # It follows the users and items that appear after the training rows.
+        return
+    is_cold = split.train.user_counts[is_scored] == 0
+    yield from _report_share("cold-users", is_cold, "scored user", f"have no training row. {fate}")
     unless = "unless hit by chance" if protocol == "published" else "if validation lacks them too"
     yield from _report_share(
         "cold-items",
@@ -230,11 +232,12 @@ def _check_dominant_user(split: Split) -> Iterator[Finding]:
         yield Finding("dominant-user", "warning", message, count, share)
 
 
-def _check_drift(train: Interactions, valid: Interactions) -> Iterator[Finding]:
+def _check_drift(split: Split) -> Iterator[Finding]:
     """Measure the total variation between the parts' item shares, minus that of a random split.
 
     In a sparse log, chance alone makes the parts differ, so the raw distance would always warn.
     """
+    train, valid = split.train, split.valid
     if not len(valid):
         return
     both = train.item_counts + valid.item_counts
@@ -244,7 +247,7 @@ def _check_drift(train: Interactions, valid: Interactions) -> Iterator[Finding]:
 
     by_chance = stream("audit", "drift").multivariate_hypergeometric(both, len(valid))
     share = float(max(distance(valid.item_counts) - distance(by_chance), 0))
-    level = _level(share, DRIFTED)
+    level = "info" if split.rolling else _level(share, DRIFTED)
     message = "Item popularity is stable between training and validation."
     if share >= STABLE:
         message = (
@@ -256,6 +259,18 @@ def _check_drift(train: Interactions, valid: Interactions) -> Iterator[Finding]:
 
 
 def _check_strategy(split: Split) -> Iterator[Finding]:
+    if split.rolling:
+        timeline = split.rolling.timeline
+        following = (
+            "Items age fast, so models without epochs are solved again at each cut-off."
+            if timeline.ages_fast
+            else "Models are solved once, and trend and histories follow each cut-off."
+        )
+        message = (
+            f"Validation, and then test, score {timeline.describe()}, from the events before it. "
+            f"{following} If you refresh lists at another interval, give it as --horizon."
+        )
+        yield Finding("strategy", "info", message)
     if split.strategy in ("temporal", "last"):
         yield Finding(
             "strategy",

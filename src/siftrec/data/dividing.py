@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from siftrec.common.errors import SiftrecError
 from siftrec.common.randomness import stream
+from siftrec.data.durations import parse_duration
 from siftrec.data.interactions import Indices, Interactions, Mask
 from siftrec.data.numbering import Ids
 from siftrec.data.options import DataOptions, Strategy
+from siftrec.data.rolling import ENOUGH_TEST_USERS, Preference, Timeline, plan_timeline
 from siftrec.data.sorting import argsort
 
 TRAIN, VALID, TEST = range(3)
-# Fewer test users with a history than this make a split along one time line too noisy to use.
-ENOUGH_TEST_USERS = 200
 SHORTEST_REVIEW = 20
 
 Labels = NDArray[np.int8]
@@ -36,18 +36,29 @@ class Division(NamedTuple):
     """When validation and test start, if that is the same for everyone. Otherwise infinite."""
     copies: int
     """How many units copy the review of another unit, and so are put in its part."""
+    timeline: Timeline | None
+    """The cut-offs of a rolling split."""
+    unit_periods: Labels | None
+    """For each event of a rolling split, how many cut-offs come before its unit."""
 
 
 def divide(
-    events: Interactions, users: Ids, items: Ids, options: DataOptions, has_test: bool = True
+    events: Interactions,
+    users: Ids,
+    items: Ids,
+    options: DataOptions,
+    preference: Preference,
+    has_test: bool = True,
 ) -> Division:
     """Assign a part to each of `events`, which are sorted by user, item and time. Without a test
     part, a tenth of each user's units go to validation."""
-    strategy: Strategy | None = "global-time" if options.split_at else options.split
+    strategy: Strategy | None = (
+        "global-time" if options.split_at else "rolling" if options.horizon else options.split
+    )
     if events.times is None and strategy not in (None, "random"):
+        asked = "--horizon" if options.horizon else f"--split {strategy}"
         raise SiftrecError(
-            f"--split {strategy} needs times. Name their column with --time-col, or use "
-            "--split random."
+            f"{asked} needs times. Name their column with --time-col, or use --split random."
         )
     strategy = "random" if events.times is None else strategy if has_test else "temporal"
     times = None if strategy == "random" else events.times
@@ -55,6 +66,13 @@ def divide(
     starts = np.array(
         sorted(t.replace(tzinfo=t.tzinfo or UTC).timestamp() for t in options.split_at)
     )
+    timeline = unit_periods = None
+    if strategy in (None, "rolling"):
+        horizon = options.horizon and parse_duration(options.horizon)
+        timeline = plan_timeline(units, horizon, preference, is_required=bool(strategy))
+    if timeline:
+        strategy, starts = "rolling", timeline.starts
+        unit_periods = period_of(units.times, *timeline.cutoffs)[unit_of]
     if len(starts):
         unit_parts = period_of(units.times, *starts)
     else:
@@ -67,21 +85,25 @@ def divide(
     parts = unit_parts[unit_of]
     is_revisit = np.zeros(len(parts), bool)
     if times is not None and units.times is not None:
-        is_global = strategy == "global-time"
+        is_global = strategy in ("global-time", "rolling")
         firsts = _first_times(units, unit_parts)
-        starts = starts if options.split_at or not is_global else firsts.min(1)
+        starts = starts if options.split_at or timeline or not is_global else firsts.min(1)
         later = np.flatnonzero(times > units.times[unit_of])
         periods = period_of(
             times[later], *(starts if is_global else firsts[:, events.users[later]])
         )
         is_revisit[later] = periods > parts[later]
         parts[later] = np.maximum(parts[later], periods)
-    return Division(parts, is_revisit, strategy or "random", starts, copies)
+    return Division(parts, is_revisit, strategy or "random", starts, copies, timeline, unit_periods)
 
 
-def period_of(times: np.ndarray | None, valid: Any, test: Any) -> Labels:
+def period_of(times: np.ndarray | None, *starts: Any) -> Labels:
+    """Return the number of the last start that each time has reached, from 1."""
     assert times is not None
-    return np.maximum(times >= valid, np.int8(TEST) * (times >= test)).astype(np.int8)
+    periods = np.zeros(len(times), np.int8)
+    for number, start in enumerate(starts, 1):
+        periods[times >= start] = number
+    return periods
 
 
 def _find_units(

@@ -39,6 +39,12 @@ def are_negative(stances: Any) -> Any:
     return (stances == Stance.IGNORED) | (stances == Stance.REJECTED)
 
 
+def latest_moment(times: np.ndarray) -> float:
+    """The last of these times, leaving out strays that lie far beyond the rest."""
+    late, latest = np.nanquantile(times, [0.5, 0.995], method="higher")
+    return float(times.max(where=times <= latest + (latest - late), initial=latest))
+
+
 class Visits(NamedTuple):
     """Events without a user, which count towards popularity only."""
 
@@ -140,7 +146,7 @@ class Interactions:
         return replace(self, stances=None, counts=counts, weights=weights)
 
     def negatives(self) -> Self:
-        return self.take(self.is_negative)
+        return self.take(self.is_negative, anonymous=None, undone=None)
 
     @property
     def latest_times(self) -> NDArray[np.float64] | None:
@@ -245,6 +251,14 @@ class Interactions:
         if self.anonymous is None:
             return counts
         return counts + np.bincount(self.anonymous.items, minlength=self.n_items)
+
+    @cached
+    def now(self) -> float:
+        """The moment from which ages are measured, or 0 without times."""
+        if self.latest_times is None or not len(self):
+            return 0
+        visits = self.anonymous.times if self.anonymous else None
+        return latest_moment(np.append(self.latest_times, () if visits is None else visits))
 
     @cached
     def rows_up_to(self) -> Indices:

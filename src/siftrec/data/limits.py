@@ -5,9 +5,9 @@ from pathlib import Path
 from siftrec.common import memory
 from siftrec.common.errors import SiftrecError
 
-MAX_ROWS = 100_000_000
+MAX_ROWS = 500_000_000
 MAX_LINE = 1_000_000
-MAX_UNPACKED = 16_000_000_000
+MAX_UNPACKED = 80_000_000_000
 # Logs pack to a fifth or so of their size. Only a damaged or hostile archive comes near this.
 MAX_EXPANSION = 200
 ANY_EXPANSION_UP_TO = 100_000_000

@@ -19,18 +19,23 @@ from siftrec.data.logs.sources import Source, open_source
 from siftrec.data.numbering import Ids, renumber
 from siftrec.data.options import DataOptions
 from siftrec.data.periods import NumberedEvents
+from siftrec.data.rolling import Preference, Rolling
 from siftrec.data.sorting import order_of_events
 from siftrec.data.split import Split
 from siftrec.data.wording import counted
 
 
-def load(data: Any, options: DataOptions | None = None) -> Split:
+def load(
+    data: Any,
+    options: DataOptions | None = None,
+    preference: Preference = "rolling if items age fast",
+) -> Split:
     """Read and split anything that `sources.open_source` accepts."""
     options = options or DataOptions()
     with open_source(data, options.query) as source:
         if "log" not in source.parts:
             _refuse_to_split_again(source.name, options)
-        split = _split(source, options)
+        split = _split(source, options, preference)
     _check(split)
     aspects = options.aspects
     aspects = fetch_aspects(source.name) if source.is_published and aspects is None else aspects
@@ -39,7 +44,7 @@ def load(data: Any, options: DataOptions | None = None) -> Split:
 
 
 def _refuse_to_split_again(name: str, options: DataOptions) -> None:
-    given = {"split": options.split, "split-at": options.split_at}
+    given = {"split": options.split, "split-at": options.split_at, "horizon": options.horizon}
     for option, value in (given | {"min-interactions": options.min_interactions > 1}).items():
         if value:
             raise SiftrecError(
@@ -61,26 +66,30 @@ def _read(source: Source, options: DataOptions) -> list[Events]:
         pa.default_memory_pool().release_unused()  # Or Arrow keeps the cells' memory from NumPy.
 
 
-def _split(source: Source, options: DataOptions) -> Split:
+def _split(source: Source, options: DataOptions, preference: Preference) -> Split:
     """Each stage frees the arrays of the one before, which for a large log are gigabytes."""
     is_log, events = "log" in source.parts, _read(source, options)
     files, users, items = _number_events(events)
     if options.min_interactions > 1:
         files[0].drop_rare(options.min_interactions)
-    division = None if "valid" in source.parts else _divide(files[0], users, items, options, is_log)
+    division = None
+    if "valid" not in source.parts:
+        division = _divide(files[0], users, items, options, preference, is_log)
     training = files[0].order[division.parts == TRAIN] if division else files[0].order
     feedback = Feedback.of(events, training, options)
     negative, reading = _add_feedback(files, events, feedback), feedback.to_json(events[0])
     del events, training
     parts, revisits = files[0].into_parts(division) if division else ([], [])
+    by_cutoff = files[0].after_cutoffs(division) if division else ()
     if not is_log:  # The published protocol counts each repeat of a test pair.
         first = 1 if division else 0
         parts[2:] = [file.as_one_part(keeps_repeats=file is files[-1]) for file in files[first:]]
     labels = [""] if is_log else [f"{own[0].path.name}: " for own in source.parts.values()]
     notes = [label + note for label, file in zip(labels, files, strict=True) for note in file.notes]
     del files
-    user_ids, item_ids = renumber(parts, revisits, users, items)
+    user_ids, item_ids = renumber(parts, revisits, users, items, *by_cutoff)
     train, valid, test = parts
+    timeline = division.timeline if division else None
     return Split(
         source.name,
         train,
@@ -97,6 +106,7 @@ def _split(source: Source, options: DataOptions) -> Split:
         drops_negatives=options.names_negatives,
         access=source.access,
         reading=reading,
+        rolling=timeline and Rolling(timeline, *map(tuple, by_cutoff)),
     )
 
 
@@ -113,9 +123,14 @@ def _number_events(parts: list[Events]) -> tuple[list[NumberedEvents], Ids, Ids]
 
 
 def _divide(
-    file: NumberedEvents, users: Ids, items: Ids, options: DataOptions, has_test: bool
+    file: NumberedEvents,
+    users: Ids,
+    items: Ids,
+    options: DataOptions,
+    preference: Preference,
+    has_test: bool,
 ) -> Division:
-    division = divide(file.rows.take(file.order), users, items, options, has_test)
+    division = divide(file.rows.take(file.order), users, items, options, preference, has_test)
     if not has_test:
         file.notes.append("Held out a tenth of each user's rows for validation, which has no file.")
     if division.copies:

@@ -1,11 +1,12 @@
 """Merge the parts of a split again, in order to train on them all."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from siftrec.data.interactions import REVIEW_FIELDS, Interactions, Stance, Visits
+from siftrec.data.interactions import REVIEW_FIELDS, ROW_FIELDS, Interactions, Stance, Visits
 from siftrec.data.mentions import cells
 
 
@@ -31,13 +32,15 @@ def merged(train: Interactions, *later: Interactions | None, periods: bool = Fal
         "texts": "",
         "mentions": (),
     }
+    others = []
     for part in filter(len, parts[1:]):
         filled: dict[str, Any] = {
             name: (cells([value]) if name in REVIEW_FIELDS else np.array([value])).repeat(len(part))
             for name, value in defaults.items()
             if getattr(part, name) is None and getattr(rows, name) is not None
         }
-        rows = rows.union(replace(part, **filled))
+        others.append(replace(part, **filled))
+    rows = _with_rows(rows, reduce(Interactions.union, others)) if others else rows
     if not (visits := [part.anonymous for part in parts if part.anonymous]):
         return rows
     items, times = zip(*visits, strict=True)
@@ -45,3 +48,22 @@ def merged(train: Interactions, *later: Interactions | None, periods: bool = Fal
     joined = Visits(np.concatenate(items), np.concatenate(times) if is_timed else None)
     undone = [part.undone for part in parts[1:] if part.undone is not None]
     return replace(rows, anonymous=joined.without(np.sum(undone, 0)) if undone else joined)
+
+
+def _with_rows(rows: Interactions, others: Interactions) -> Interactions:
+    """The same as `union`, for rows that are sorted and distinct, with one copy and no sort."""
+    pairs = rows.pairs
+    starts, stops = (pairs.searchsorted(others.pairs, side) for side in ("left", "right"))
+    shared = rows.take(np.unique(starts[starts < stops]))
+    changed = shared.union(others)
+    places, is_new = pairs.searchsorted(changed.pairs), ~changed.within(shared)
+    del pairs
+    columns: dict[str, Any] = {}
+    for name in ROW_FIELDS:
+        if (values := getattr(changed, name)) is not None:
+            old = getattr(
+                rows, {"counts": "event_counts", "last_times": "latest_times"}.get(name, name)
+            )
+            columns[name] = column = np.insert(old, places[is_new], values[is_new])
+            column[places + is_new.cumsum() - is_new] = values
+    return replace(changed, **columns)

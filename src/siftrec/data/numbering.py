@@ -46,7 +46,11 @@ class Ids:
 
 
 def renumber(
-    parts: list[Interactions], revisits: list[Interactions], users: Ids, items: Ids
+    parts: list[Interactions],
+    revisits: list[Interactions],
+    users: Ids,
+    items: Ids,
+    *others: list[Interactions],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Renumber the rows in place, as `Split` describes, and return the user and item ids."""
     earlier, later = [*parts[:2], *revisits[:1]], [parts[2], *revisits[1:]]
@@ -61,7 +65,7 @@ def renumber(
     del earlier, later
     user_numbers = inverse(user_order, len(users.values))
     item_numbers = inverse(item_order, len(items.values))
-    for group in (parts, revisits):
+    for group in (parts, revisits, *others):
         for n, rows in enumerate(group):  # In place, so that no part is held twice for long.
             visits = rows.anonymous and rows.anonymous._replace(
                 items=item_numbers[rows.anonymous.items]

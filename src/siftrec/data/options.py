@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from siftrec.common.options import Flag, Options, Several, Weights
+from siftrec.data.durations import duration_in_words, parse_duration
 
-Strategy = Literal["global-time", "temporal", "random", "last"]
+Strategy = Literal["global-time", "temporal", "random", "last", "rolling"]
 
 
 def _joined_by(word: str) -> BeforeValidator:
@@ -23,6 +24,10 @@ def _joined_by(word: str) -> BeforeValidator:
         )
 
     return BeforeValidator(join)
+
+
+def _in_words(given: Any) -> str | None:
+    return None if given is None else duration_in_words(parse_duration(given))
 
 
 CONDITION = Flag(metavar="CONDITION", repeatable=True)
@@ -94,8 +99,11 @@ class DataOptions(FileOptions):
     min_interactions: int = Field(1, ge=0)
     """Drop users and items with fewer interactions than this, until none is left."""
     split: Strategy | None = None
-    """How to divide the rows. Default: global-time, temporal if that leaves fewer than 200 test
-    users with a history, and random without times."""
+    """How to divide the rows. Default: rolling in fit, or where items age fast; else global-time;
+    temporal if those leave fewer than 200 test users with a history; and random without times."""
+    horizon: Annotated[Any, BeforeValidator(_in_words), Flag(metavar="DURATION")] = None
+    """How long lists are used before the model is refreshed, such as 12h or 7d. It implies --split
+    rolling. Default: one day, or longer if that leaves too few users."""
     split_at: Annotated[Several[datetime], Flag(metavar="DATE,DATE")] = ()
     """When validation starts and when test does, such as 2024-11-01,2024-12-01. Default: at eight
     and nine tenths of the data."""
@@ -112,6 +120,8 @@ class DataOptions(FileOptions):
     def _has_two_dates(self) -> Self:
         if self.split_at and (len(self.split_at) != 2 or self.split not in (None, "global-time")):
             raise ValueError("--split-at takes two different dates, and no other --split")
+        if self.horizon and (self.split_at or self.split not in (None, "rolling")):
+            raise ValueError("--horizon makes a rolling split, so leave out --split and --split-at")
         return self
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from siftrec.common.errors import SiftrecError
-from siftrec.data.dividing import TEST, TRAIN, VALID, Division, period_of
+from siftrec.data.dividing import TEST, VALID, Division, period_of
 from siftrec.data.interactions import Interactions, Mask, Stance, Visits
 from siftrec.data.wording import counted
 
@@ -45,7 +45,7 @@ class NumberedEvents:
         rows = self.rows.take(self.order)
         rows = rows if keeps_repeats else rows.distinct()
         self._note_merging(len(self.order) - len(rows))
-        return self._fill_times(replace(rows, **next(self._visits(np.inf, np.inf))))
+        return self._fill_times(replace(rows, **next(self._visits())))
 
     def into_parts(self, division: Division) -> tuple[list[Interactions], list[Interactions]]:
         """Return the three parts, and the revisits of validation and of test."""
@@ -67,12 +67,28 @@ class NumberedEvents:
             )
         return parts, [rows_of(part, True) for part in (VALID, TEST)]
 
-    def _visits(self, valid: float, test: float) -> Iterator[dict[str, Any]]:
-        """Yield each part's anonymous events. A rejection cancels one event of its item."""
+    def after_cutoffs(self, division: Division) -> tuple[list[Interactions], list[Interactions]]:
+        """Return the `events` and the `targets` of a rolling split, and otherwise nothing."""
+        if not division.timeline or division.unit_periods is None:
+            return [], []
+        cutoffs, is_late = division.timeline.cutoffs, division.parts >= VALID
+        late = self.rows.without_reviews().take(self.order[is_late])
+        first_periods = division.unit_periods[is_late]
+        periods = np.maximum(period_of(late.times, *cutoffs), first_periods)
+        events, targets = [], []
+        for period, visits in list(enumerate(self._visits(*cutoffs)))[1:]:
+            is_within = periods == period
+            is_new = is_within & (first_periods == period)
+            events.append(replace(self._fill_times(late.take(is_within).distinct()), **visits))
+            targets.append(self._fill_times(late.take(is_new).distinct()))
+        return events, targets
+
+    def _visits(self, *starts: float) -> Iterator[dict[str, Any]]:
+        """Yield each period's anonymous events. A rejection cancels one event of its item."""
         events = self.rows.take(self.is_anonymous)
         times = np.zeros(len(events)) if events.times is None else events.times
-        order, periods = np.lexsort([events.items, times]), period_of(times, valid, test)
-        for some in (events.take(order[periods[order] == part]) for part in (TRAIN, VALID, TEST)):
+        order, periods = np.lexsort([events.items, times]), period_of(times, *starts)
+        for some in (events.take(order[periods[order] == part]) for part in range(len(starts) + 1)):
             kept = some.positives()
             rejected = some.items[some.is_negative & (some.stances == Stance.REJECTED)]
             undone = np.bincount(rejected, minlength=some.n_items)

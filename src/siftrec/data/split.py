@@ -13,6 +13,7 @@ from siftrec.common.errors import SiftrecError
 from siftrec.common.files import Access
 from siftrec.data.interactions import ROW_FIELDS, Interactions
 from siftrec.data.merging import merged
+from siftrec.data.rolling import Rolling
 
 Protocol = Literal["strict", "published"]
 
@@ -40,6 +41,8 @@ class Parts:
     """The negative rows of the training period."""
     aside: Interactions | None = None
     """The rows of the training and validation periods that are neither learned nor targets."""
+    rolling: Rolling | None = None
+    """The validation and test events by cut-off. The fields above treat each part as one period."""
 
     @cached_property
     def masked_in_valid(self) -> Interactions:
@@ -92,6 +95,7 @@ class Split:
     """Who can read the log."""
     reading: str = ""
     """How the log was read, as JSON, so that later events can be read in the same way."""
+    rolling: Rolling | None = None
 
     def under(self, protocol: Protocol) -> Parts:
         """`strict` drops targets that cannot be hit; `published` counts them, as the paper does."""
@@ -104,6 +108,8 @@ class Split:
             hidden = merged(train.without_reviews(), valid).negatives()
         if protocol == "strict":
             size = _extent(*filter(None, (train, valid, aside)))
+            if self.rolling:  # An item that appears after one cut-off can be listed at the next.
+                size = train.n_users, train.n_items
             train, valid, test = train.resized(*size), valid.resized(*size), test.distinct()
         parts = Parts(
             train.positives(),
@@ -115,6 +121,9 @@ class Split:
             repeats=self.repeats,
             rejected=rejected and rejected.resized(train.n_users, train.n_items),
             aside=aside and aside.resized(train.n_users, train.n_items),
+            rolling=self.rolling
+            if self.drops_negatives
+            else self.rolling and self.rolling.as_positives(),
         )
         # Only a ready-made split, or one with repeats, can have a target that is masked.
         if protocol == "published" or not (self.repeats or self.strategy == "ready-made"):
@@ -124,6 +133,10 @@ class Split:
             valid=parts.valid.take(~parts.valid.within(parts.masked_in_valid)),
             test=parts.test.take(~parts.test.within(parts.masked_in_test)),
         )
+
+    def with_one_cutoff(self) -> "Split":
+        """The same parts, with each scored as one period."""
+        return replace(self, rolling=None, strategy="global-time") if self.rolling else self
 
     def everything(self, periods: bool = False) -> Interactions:
         """A row for every pair, from all its events. `periods` is as in `merged`."""
@@ -156,7 +169,8 @@ class Split:
     def fingerprint(self) -> str:
         """A hash of every row, which changes whenever a result could."""
         digest = sha256(b"repeats" if self.repeats else b"")
-        for part in filter(None, (*self._periods(), self.hidden)):
+        by_cutoff = self.rolling.events if self.rolling else ()
+        for part in filter(None, (*self._periods(), self.hidden, *by_cutoff)):
             columns = {name: getattr(part, name) for name in (*ROW_FIELDS, "undone")}
             columns |= {"type names": np.array(part.type_names)} if part.type_names else {}
             columns |= {f"anonymous {n}": c for n, c in enumerate(part.anonymous or ())}

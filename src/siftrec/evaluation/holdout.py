@@ -51,12 +51,12 @@ class Holdout:
         """The top `k` of all items, for each of `users`."""
         return ranker.lists(self.query(ranker), k, threads)
 
-    def both_lists(self, ranker: Ranker, k: int) -> tuple[Lists, Lists | None]:
+    def both_lists(self, ranker: Ranker, k: int, threads: int = 1) -> tuple[Lists, Lists | None]:
         """The lists of the candidates and of all items; or without candidates, only the latter."""
         if self.candidates is None:
-            return self.lists(ranker, k), None
+            return self.lists(ranker, k, threads), None
         shortlist = Shortlist(self.candidates)
-        among_all = ranker.lists(self.query(ranker), k, observer=shortlist.record)
+        among_all = ranker.lists(self.query(ranker), k, threads, shortlist.record)
         return shortlist.lists(self.users, k), among_all
 
     def query(self, ranker: Ranker) -> Query:

@@ -8,6 +8,9 @@ Values form a table of seeds × users. In a two-way analysis of variance with me
 and the interval is the mean ± √Σ t²·part, each part with the t quantile of its own degrees of
 freedom (Banerjee, 1961). Pooled degrees of freedom (Satterthwaite) give narrower intervals, but
 with two or three seeds they call equal methods different up to 12% of the time.
+
+In a rolling backtest a user can have several lists, which are not independent. Each user's
+deviations from the mean are then added up first, as for a ratio estimator (Cochran, 1977).
 """
 
 from collections.abc import Sequence
@@ -29,8 +32,12 @@ class Estimate:
     """Each source of chance: its share of the mean's variance, and its degrees of freedom."""
 
     @classmethod
-    def of(cls, values: np.ndarray) -> Self:
-        """From seeds × users. A single row leaves the seeds' part unmeasured."""
+    def of(cls, values: np.ndarray, users: np.ndarray | None = None) -> Self:
+        """From seeds × lists. A single row leaves the seeds' part unmeasured.
+
+        `users` has the user of each list, where one user may have several.
+        """
+        values = values if users is None else _by_user(values, users)
         n_seeds, n_users = values.shape
         mean, by_seed, by_user = float(values.mean()), values.mean(1), values.mean(0)
         if n_users < 2:
@@ -42,6 +49,11 @@ class Estimate:
         from_users -= (residuals**2).sum() / ((n_seeds - 1) * (n_users - 1) * values.size)
         from_seeds = by_seed.var(ddof=1) / n_seeds
         return cls(mean, ((from_seeds, n_seeds - 1), (max(from_users, 0), n_users - 1)))
+
+    @property
+    def error(self) -> float:
+        """The standard error."""
+        return float(sum(variance for variance, _ in self.parts) ** 0.5)
 
     def margin(self, alpha: float = ALPHA) -> float:
         """Half the width of the interval that misses the true mean at most `alpha` of the time."""
@@ -65,6 +77,16 @@ class Estimate:
     def detectable(self, alpha: float = ALPHA) -> float:
         """About the smallest true mean that would be told from zero four times in five."""
         return self.margin(alpha) + self.margin(2 * (1 - POWER))
+
+
+def _by_user(values: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """One column for each user, with the same mean, and the variance of a clustered sample."""
+    _, owners, counts = np.unique(users, return_inverse=True, return_counts=True)
+    if len(counts) == len(users):
+        return values
+    sums = np.stack([np.bincount(owners, row) for row in values])
+    means = values.mean(1, keepdims=True)
+    return means + (sums - counts * means) / counts.mean()
 
 
 def holm(p_values: Sequence[float]) -> np.ndarray:

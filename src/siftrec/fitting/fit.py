@@ -1,33 +1,36 @@
 """Choosing a model on validation data, testing it once, and then training it on every row."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from siftrec.common.component import Settings, Spec
-from siftrec.common.console import note, progress_bars, warn
+from siftrec.common.console import note, stages, warn
 from siftrec.common.errors import SiftrecError
 from siftrec.common.threads import cores
 from siftrec.data.interactions import Interactions
 from siftrec.data.split import Parts, Split
-from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.validation import DEPTH
+from siftrec.fitting.auto.baselines import best_baseline
+from siftrec.fitting.auto.choice import Member
 from siftrec.fitting.options import FitOptions
 from siftrec.fitting.recipe import Recipe, methods_for, workable_recipes
+from siftrec.fitting.scoring import score_on_test
 from siftrec.fitting.tuning import best_of, more_trials, search_space
 from siftrec.learned.training.rules import RULES, Rule
 from siftrec.models.estimator import Fitted, Job
 from siftrec.models.options import Progress
+from siftrec.models.popularity import Popularity
 from siftrec.models.registry import MODELS, baselines_for
 from siftrec.scoring.card import Candidate, Card
 from siftrec.scoring.ids import IdMap
 from siftrec.scoring.saved import Saved
 
-if TYPE_CHECKING:
-    from rich.progress import Progress as Bars
-
 DEFAULT_MODEL = "auto"
+
+Stage = Callable[[str], Progress]
 
 
 class Attempt(NamedTuple):
@@ -37,24 +40,32 @@ class Attempt(NamedTuple):
 
 
 def fit(split: Split, options: FitOptions) -> Saved:
-    parts, everything = split.under("strict"), split.everything()
-    rows, negatives = everything.positives(), everything.without_reviews().negatives()
-    if not (len(rows) and len(parts.train)):
-        raise SiftrecError(
-            f"Every training event of {split.name} is negative: {split.negative}. Name the "
-            "negative ones with --negative, or pass --negative none."
-        )
-    recipes, rule = _plan(options, parts, rows)
+    parts = split.under("strict")
+    _check_positives(parts.train, split)
+    recipes, rule = _plan(
+        options, parts, parts.train.resized(split.train.n_users, split.train.n_items)
+    )
     running = {"options": options, "seed": options.seed, "threads": options.jobs or cores()}
-    job = Job.of(parts, rules=[rule], is_shipped=True, **running)
-    with progress_bars() as bars:
-        (recipe, chosen, _), candidates = _choose(recipes, job, bars)
-        facts = _test(chosen, parts, options.k, job.threads) | chosen.account
-        recipe = replace(recipe, model=Spec(recipe.model.cls, chosen.config))
-        rows = split.everything(periods=True).positives() if chosen.uses_periods else rows
-        job = replace(job, rows=rows, validation=None, lengths=chosen.lengths)
-        del chosen  # `Recipe.check` allowed for one model's memory.
-        final = recipe.fit(replace(job, progress=_bar(bars, "Training on all rows")))
+    with stages() as begin:
+        job = Job.of(parts, rules=[rule], is_shipped=True, **running)
+        (recipe, chosen, _), candidates = _choose(recipes, job, begin)
+        baseline = _baseline(chosen, job, begin)
+        job = replace(job, validation=None, lengths=chosen.lengths)
+        begin("Testing")
+        facts = score_on_test(chosen, baseline, parts, job, options.k) | chosen.account
+        recipe, periods = (
+            replace(recipe, model=Spec(recipe.model.cls, chosen.config)),
+            chosen.uses_periods,
+        )
+        del chosen, parts  # `Recipe.check` allowed for one model's memory.
+        progress, everything = begin("Training on all rows"), split.everything(periods)
+        job, negatives = (
+            replace(job, rows=everything.positives()),
+            everything.without_reviews().negatives(),
+        )
+        del everything
+        _check_positives(job.rows, split)
+        final = recipe.fit(replace(job, progress=progress))
     card = Card(
         siftrec=version("siftrec"),
         model=recipe.model.name,
@@ -84,10 +95,18 @@ def fit(split: Split, options: FitOptions) -> Saved:
     )
 
 
+def _check_positives(rows: Interactions, split: Split) -> None:
+    if not len(rows):
+        raise SiftrecError(
+            f"Every training event of {split.name} is negative: {split.negative}. Name the "
+            "negative ones with --negative, or pass --negative none."
+        )
+
+
 def _plan(options: FitOptions, parts: Parts, rows: Interactions) -> tuple[list[Recipe], Spec[Rule]]:
-    """What to try. It is checked against all rows too, so that the last stage cannot be refused."""
+    """What to try. `rows` have all users and items, so that the last stage cannot be refused."""
     models, rule = (
-        MODELS.find_all(options.model or _default_models(options, rows)),
+        MODELS.find_all(options.model or _default_models(options, parts)),
         RULES.find(options.rule),
     )
     has_epochs = any(model.has_epochs for model in models)
@@ -115,22 +134,25 @@ def _plan(options: FitOptions, parts: Parts, rows: Interactions) -> tuple[list[R
     return recipes, settings.spec(rule)
 
 
-def _default_models(options: FitOptions, rows: Interactions) -> list[Any]:
+def _default_models(options: FitOptions, parts: Parts) -> list[Any]:
     """The baselines compete too if the user would tune them, or has set their options."""
     is_for_others = any(not name.startswith(f"{DEFAULT_MODEL}.") for name in options.settings)
-    return [DEFAULT_MODEL, *(baselines_for(rows) if options.tune or is_for_others else ())]
+    return [DEFAULT_MODEL, *(baselines_for(parts) if options.tune or is_for_others else ())]
 
 
-def _choose(recipes: list[Recipe], job: Job, bars: "Bars") -> tuple[Attempt, list[Candidate]]:
+def _choose(recipes: list[Recipe], job: Job, begin: Stage) -> tuple[Attempt, list[Candidate]]:
     """The best attempt, and every candidate in order. Without validation rows, the first stands."""
     candidates: list[Candidate] = []
 
     def attempt(recipe: Recipe) -> Attempt:
         name, trials = recipe.model.name, job.options.tune
-        if trials and job.validation and search_space(recipe):
-            tried = islice(more_trials(recipe, job, []), trials)
-            recipe = best_of(recipe, list(bars.track(tried, trials, description=f"Tuning {name}")))
-        fitted = recipe.fit(replace(job, progress=_bar(bars, f"Fitting {name}")))
+        if trials and job.validation and search_space(recipe, job.rows):
+            tried, advance = [], begin(f"Tuning {name}")
+            for trial in islice(more_trials(recipe, job, []), trials):
+                tried.append(trial)
+                advance(len(tried) / trials)
+            recipe = best_of(recipe, tried)
+        fitted = recipe.fit(replace(job, progress=begin(f"Fitting {name}")))
         method, score = recipe.method and recipe.method.name, fitted.validation_score(job)
         candidates.append(
             found := Candidate(model=name, method=method, epoch=fitted.epoch, validation=score)
@@ -149,17 +171,10 @@ def _choose(recipes: list[Recipe], job: Job, bars: "Bars") -> tuple[Attempt, lis
     return best, sorted(candidates, key=lambda candidate: -(candidate.validation or 0))
 
 
-def _test(chosen: Fitted, parts: Parts, ks: tuple[int, ...], threads: int) -> dict[str, Any]:
-    test, ranker = Holdout.of_test(parts).only_clean(), chosen.ranker
-    if not len(test.users):
-        return {"test_users": 0, "test": {}, "test_popularity": {}}
-    return {
-        "test_users": len(test.users),
-        "test": test.metrics(ranker, ks, threads),
-        "test_popularity": test.popularity_metrics(ranker.rows, ks, threads),
-    }
-
-
-def _bar(bars: "Bars", label: str) -> Progress:
-    task = bars.add_task(label, total=1)
-    return lambda done: bars.update(task, completed=done)
+def _baseline(chosen: Fitted, job: Job, begin: Stage) -> Spec[Any]:
+    """The best simple model on validation data, which a search has found already."""
+    if found := chosen.account.get("baseline"):
+        return Member(**found).spec
+    if not job.validation:
+        return Spec.of(Popularity)
+    return best_baseline(replace(job, progress=begin("Trying the baselines")))

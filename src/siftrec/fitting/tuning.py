@@ -8,6 +8,7 @@ import numpy as np
 
 from siftrec.common.errors import SiftrecError
 from siftrec.common.options import Search
+from siftrec.data.interactions import Interactions
 from siftrec.fitting.recipe import Recipe
 from siftrec.learned.training.rules import DEFAULT_RULE
 from siftrec.models.estimator import Job
@@ -39,13 +40,18 @@ class Range(NamedTuple):
     log: bool
     integer: bool
 
+    def nearest(self, value: float | None) -> float:
+        """A default may lie outside its range, or be None for no limit."""
+        return self.high if value is None else min(max(value, self.low), self.high)
+
 
 class _HopelessError(Exception):
     pass
 
 
-def search_space(recipe: Recipe) -> dict[str, Range]:
-    """The ranges declared with the recipe's options, less the options that the user has set."""
+def search_space(recipe: Recipe, rows: Interactions | None = None) -> dict[str, Range]:
+    """The ranges declared with the recipe's options, less those that the user has set, and those
+    that cannot matter on the `rows`."""
     return {
         f"{spec.name}.{option}": Range(
             search.low, search.high, search.log, declared.annotation is int
@@ -53,6 +59,7 @@ def search_space(recipe: Recipe) -> dict[str, Range]:
         for spec in recipe.specs
         for option, declared in type(spec.config).model_fields.items()
         if option not in spec.config.model_fields_set
+        if rows is None or recipe.model.cls.can_use(option, rows)
         for search in declared.metadata
         if isinstance(search, Search)
     }
@@ -69,7 +76,9 @@ def more_trials(recipe: Recipe, job: Job, earlier: Sequence[Trial]) -> Iterator[
 
     If only the method's options are searched, the job's `start` is the end of `recipe.base`.
     """
-    trials, defaults, space = list(earlier), recipe.options(), search_space(recipe)
+    trials, defaults, space = list(earlier), recipe.options(), search_space(recipe, job.rows)
+    if job.validation and f"{recipe.model.name}.signal_power" in space:
+        job = replace(job, validation=job.validation.only_clean())  # It reads the labels anyway.
     while True:
         values = _suggest(space, trials) if trials else {n: defaults[n] for n in space}
         trials.append(_attempt(recipe, values, job, trials))
@@ -90,8 +99,8 @@ def _suggest(space: dict[str, Range], trials: Sequence[Trial]) -> dict[str, Any]
     sampler = optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=len(trials))
     study = optuna.create_study(direction="maximize", sampler=sampler)
     for trial in trials:
-        # A default may lie outside its range. Pruned and failed trials count as the worst.
-        values = {n: min(max(v, space[n].low), space[n].high) for n, v in trial.values.items()}
+        # Pruned and failed trials count as the worst.
+        values = {name: space[name].nearest(value) for name, value in trial.values.items()}
         past = optuna.trial.create_trial(
             params=values, distributions=ranges, value=trial.score or 0
         )

@@ -57,23 +57,26 @@ class ALS(ItemToItem):
         for _ in range(config.iterations):
             self._solve_side(users, items, by_user, of_users)
             self._solve_side(items, users, by_item, of_items)
+        del users, by_user, by_item
         spectrum, rotation = _eigenbasis(items.T @ items)
-        options = config.confidence, config.l2
-        return self.refocus(
-            LeastSquares(self.weighting, items @ rotation, spectrum, *options, users)
-        )
+        items, options = items @ rotation, (config.confidence, config.l2)
+        return self.refocus(LeastSquares(self.weighting, items, spectrum, *options, items[:0]))
 
     def refocus(self, scorer: LeastSquares) -> LeastSquares:
         """The stored users are solved exactly as a visitor with the same history would be."""
         rows, weights = self.rows, self.weighting.in_history(self.rows)
 
-        def fold_in(span: slice) -> Floats:
+        users = np.empty((rows.n_users, scorer.rank), np.float32)
+
+        def fold_in(span: slice) -> None:
             offsets = rows.offsets[span.start : span.stop + 1]
             own = slice(offsets[0], offsets[-1])
-            return scorer.fold_in(Histories(offsets - offsets[0], rows.items[own], weights[own]))
+            users[span] = scorer.fold_in(
+                Histories(offsets - offsets[0], rows.items[own], weights[own])
+            )
 
-        users = in_parallel(fold_in, even_spans(rows.user_counts, self.threads), self.threads)
-        return replace(scorer, weighting=self.weighting, users=np.concatenate(users))
+        in_parallel(fold_in, even_spans(rows.user_counts, self.threads), self.threads)
+        return replace(scorer, weighting=self.weighting, users=users)
 
     def _solve_side(
         self, solved: Floats, fixed: Floats, entries: csr_array, penalties: np.ndarray
@@ -97,7 +100,7 @@ class ALS(ItemToItem):
 
     @classmethod
     def memory(cls, config: Config, train: Interactions) -> float:
-        return 12 * config.dim * (train.n_users + train.n_items + config.dim) + 40 * len(train)
+        return 6 * config.dim * (train.n_users + train.n_items + config.dim) + 40 * len(train)
 
     @classmethod
     def seconds(cls, config: Config, train: Interactions) -> float:

@@ -1,7 +1,7 @@
 """The contract of every model: it turns training rows into a ranker, and knows its own cost."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Any, ClassVar, Self
 
@@ -11,6 +11,7 @@ from siftrec.common.component import Component, Spec
 from siftrec.common.threads import blas_threads
 from siftrec.data.interactions import Interactions
 from siftrec.data.split import Parts
+from siftrec.evaluation.backtest import Backtest
 from siftrec.evaluation.validation import Validation
 from siftrec.models.options import Progress, TrainingOptions
 from siftrec.scoring.ranking import Fallback, Ranker
@@ -73,6 +74,17 @@ class Fitted:
     """Whether it takes each part of a split for a period, as the rows have no times."""
     account: dict[str, Any] = field(default_factory=dict)
     """How its choices were made, as fields of the model's card."""
+    follow: Callable[[Interactions, bool], Ranker] | None = None
+    """The model at a later cut-off, given the rows before it and whether items age fast. By
+    default, only histories and popularity follow."""
+
+    def rankers(self, backtest: Backtest) -> Iterator[Ranker]:
+        """The model as it stands at each cut-off."""
+        for _, rows, is_later in backtest.windows:
+            if is_later and self.follow:
+                yield self.follow(rows, backtest.ages_fast)
+            else:
+                yield self.ranker.following(rows) if is_later else self.ranker
 
     def chosen_by(self, rule: str) -> "Fitted":
         """The model at the epoch that this rule chose. It replaces the one of any earlier call."""
@@ -80,7 +92,7 @@ class Fitted:
 
     def validation_score(self, job: Job) -> float | None:
         if self.validation is None and job.validation:
-            return job.validation.score(self.ranker, job.threads)
+            return job.validation.score(self.rankers, job.threads)
         return self.validation
 
     def findings(self) -> dict[str, Any]:
@@ -115,6 +127,11 @@ class Estimator(Component):
         return None
 
     @classmethod
+    def can_use(cls, option: str, train: Interactions) -> bool:
+        """Whether this option can matter on these rows, and so is worth a search."""
+        return True
+
+    @classmethod
     def sees_labels(cls, config: Any, *parts: Interactions) -> bool:
         """Whether, with these options, it would read the signal or `--clean` in these parts."""
         return cls.reads_labels
@@ -132,7 +149,7 @@ class Estimator(Component):
     @classmethod
     def seconds(cls, config: Any, train: Interactions) -> float:
         """Roughly how long fitting takes on one core. `auto` spends its budget by this."""
-        return 2e-7 * len(train)
+        return 4e-8 * len(train)
 
     @classmethod
     def fallback_for(cls, rows: Interactions, job: Job) -> Fallback | None:
@@ -143,6 +160,9 @@ class Estimator(Component):
 class ClosedForm(Estimator):
     """A model that is computed in one go, without PyTorch."""
 
+    is_trend: ClassVar[bool] = False
+    """Whether it is only a count of events, which a backtest takes again at each cut-off."""
+
     def __init__(self, config: Any, train: Interactions, threads: int = 1) -> None:
         self.config, self.rows, self.threads = config, train, threads
 
@@ -151,9 +171,17 @@ class ClosedForm(Estimator):
 
     @classmethod
     def fit_job(cls, config: Any, job: Job) -> Fitted:
-        scorer = cls.solve_on(config, job.rows, job.threads)
-        ranker = Ranker(scorer, job.rows.without_reviews(), cls.fallback_for(job.rows, job))
-        return Fitted(ranker=ranker, config=config)
+        job = replace(job, validation=None)
+
+        def solve(rows: Interactions) -> Ranker:
+            scorer = cls.solve_on(config, rows, job.threads)
+            return Ranker(scorer, rows.without_reviews(), cls.fallback_for(rows, job))
+
+        def follow(rows: Interactions, ages_fast: bool) -> Ranker:
+            return solve(rows) if ages_fast or cls.is_trend else ranker.following(rows)
+
+        ranker = solve(job.rows)
+        return Fitted(ranker=ranker, config=config, follow=follow)
 
     @classmethod
     def solve_on(cls, config: Any, rows: Interactions, threads: int) -> Any:
@@ -163,4 +191,4 @@ class ClosedForm(Estimator):
     @classmethod
     def seconds_per_user(cls, config: Any, train: Interactions) -> float:
         """Roughly how long one user's list takes on one core."""
-        return 1e-5 + (1.5e-9 + 2e-11 * getattr(config, "dim", 0)) * train.n_items
+        return 1e-5 + (8e-10 + 2.2e-11 * getattr(config, "dim", 0)) * train.n_items

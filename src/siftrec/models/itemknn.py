@@ -10,7 +10,7 @@ nearest `neighbours` only. With `activity` 1 and no shrink, it is close to the r
 from typing import Annotated
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from siftrec.common.compiled import compiled
 from siftrec.common.options import Search
@@ -20,20 +20,25 @@ from siftrec.models.weighting import ItemToItem
 from siftrec.scoring.scorers import Neighbours
 
 
+class ByOrder(ItemToItem.Config):
+    proximity: Annotated[NonNegativeFloat, Search(0, 2)] = 0
+    """Items n places apart in a history count as n + 1 to the power of minus this."""
+    direction: Annotated[float, Field(ge=0, le=1), Search(0, 1)] = 0
+    """An item's vote for one that came before it is cut by this share."""
+
+
 class ItemKNN(ItemToItem):
     """Items that share users with the user's own."""
 
-    class Config(ItemToItem.Config):
+    class Config(ByOrder):
         neighbours: Annotated[PositiveInt, Search(10, 1000, log=True)] = 100
         """Similar items kept for each item."""
         shrink: Annotated[NonNegativeFloat, Search(0.1, 300, log=True)] = 10
         """Damps similarities that rest on few users."""
-        rarity: NonNegativeFloat = 0.5
+        rarity: Annotated[NonNegativeFloat, Search(0, 0.5)] = 0.5
         """The power of the users of j in the divisor. The lower, the more popular items gain."""
         activity: NonNegativeFloat = 0
         """A shared user counts as their number of rows to the power of minus this."""
-        proximity: NonNegativeFloat = 0
-        """Items n places apart in a history count as n + 1 to the power of minus this."""
 
     def solve(self) -> Neighbours:
         rows, config, weights = self.rows, self.config, self.evidence().data
@@ -41,8 +46,11 @@ class ItemKNN(ItemToItem):
         sizes = np.maximum(np.bincount(rows.items, weights, rows.n_items), 1e-6).astype(np.float32)
         votes = weights * (np.maximum(rows.user_counts, 1) ** -float(config.activity))[rows.users]
         votes = (votes * (weights.sum(dtype=float) / votes.sum())).astype(np.float32)
-        places = rows.later_rows if config.proximity else np.zeros(len(rows), np.int64)
-        nearness = np.arange(1, places.max() + 2, dtype=np.float32) ** -config.proximity
+        is_ordered = config.proximity or config.direction
+        places = rows.later_rows if is_ordered else np.zeros(len(rows), np.int64)
+        gaps = np.arange(-places.max(), places.max() + 1, dtype=np.float32)
+        nearness = (1 + abs(gaps)) ** -config.proximity
+        nearness[gaps < 0] *= 1 - config.direction
         columns = rows.users, rows.items, rows.offsets, places, votes, weights
         divisors = np.sqrt(sizes), sizes**config.rarity, np.float32(config.shrink)
         shape = rows.n_items, min(config.neighbours, rows.n_items)
@@ -59,18 +67,19 @@ class ItemKNN(ItemToItem):
 
     @classmethod
     def memory(cls, config: Config, train: Interactions) -> float:
-        return 16 * train.n_items * min(config.neighbours, train.n_items)
+        return 8 * train.n_items * min(config.neighbours, train.n_items) + 50 * len(train)
 
     @classmethod
     def seconds(cls, config: Config, train: Interactions) -> float:
         candidates = float(np.minimum(_reach(train), train.n_items).sum())
-        per_row_and_item = 1e-6 * len(train) + 1e-5 * train.n_items
-        return per_row_and_item + 3e-9 * shared_pairs(train) + 2e-8 * candidates
+        per_candidate = 2.5e-9 + 1.2e-13 * min(train.n_items, 200_000)  # They leave the cache.
+        per_row_and_item = 5e-8 * len(train) + 5e-7 * train.n_items
+        return per_row_and_item + 2e-9 * shared_pairs(train) + per_candidate * candidates
 
     @classmethod
     def seconds_per_user(cls, config: Config, train: Interactions) -> float:
         votes = config.neighbours * len(train) / train.n_users
-        return super().seconds_per_user(config, train) + 1.5e-9 * votes
+        return super().seconds_per_user(config, train) + 1e-9 * votes
 
 
 def shared_pairs(rows: Interactions) -> float:
@@ -104,9 +113,9 @@ def _find_nearest(
         # An item with many pairs finds its neighbours sooner by looking at every total.
         is_sparse, count = reach[item] < n_items, 0
         for row in rows[starts[item] : starts[item + 1]]:
-            vote, place, user = votes[row], places[row], users[row]
+            vote, place, user = votes[row], places[row] + len(nearness) // 2, users[row]
             for other in range(np.uint64(offsets[user]), np.uint64(offsets[user + 1])):
-                neighbour, gap = np.uint64(items[other]), np.uint64(abs(place - places[other]))
+                neighbour, gap = np.uint64(items[other]), np.uint64(place - places[other])
                 totals[neighbour] += vote * weights[other] * nearness[gap]
                 if is_sparse:
                     linked[np.uint64(count)] = neighbour

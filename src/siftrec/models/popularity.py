@@ -15,6 +15,8 @@ class Popularity(WeighsRows):
         anonymous: NonNegativeFloat = 1
         """What an event with no user counts for."""
 
+    is_trend = True
+
     def solve(self) -> Popular:
         rows, visits = self.rows, self.rows.anonymous
         counts = np.bincount(rows.items, self.row_weights(), rows.n_items)

@@ -10,6 +10,8 @@ from siftrec.data.interactions import Interactions, Visits
 from siftrec.models.popularity import Popularity
 from siftrec.models.weighting import by_age
 
+NEEDS_TIMES = "it needs times, and the data has none"
+
 
 class Recent(Popularity):
     """The items that have been popular lately."""
@@ -21,7 +23,7 @@ class Recent(Popularity):
     @classmethod
     def obstacle(cls, config: Config, train: Interactions) -> str | None:
         if train.times is None:
-            return "it needs times, and the data has none"
+            return NEEDS_TIMES
         return super().obstacle(config, train)
 
     def row_weights(self) -> np.ndarray:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from siftrec.common.component import Registry
-from siftrec.data.interactions import Interactions
+from siftrec.data.split import Parts
 from siftrec.models.estimator import Estimator
 
 if TYPE_CHECKING:
@@ -28,8 +28,11 @@ MODELS: Registry[Estimator] = Registry(
         "profiles": "siftrec.models.profiles:Profiles",
         "popularity": "siftrec.models.popularity:Popularity",
         "recent": "siftrec.models.recent:Recent",
+        "trending": "siftrec.models.trending:Trending",
         "itemknn": "siftrec.models.itemknn:ItemKNN",
         "ease": "siftrec.models.ease:EASE",
+        "sparse-ease": "siftrec.models.sparse_ease:SparseEASE",
+        "graph-filter": "siftrec.models.graph_filter:GraphFilter",
         "svd": "siftrec.models.svd:SVD",
         "als": "siftrec.models.als:ALS",
         "repeat": "siftrec.models.repeat:Repeat",
@@ -55,14 +58,20 @@ METHODS: "Registry[Method]" = Registry(
 )
 PLAIN = "erm"
 """The method of plain training. Results also give this name to a model that has no epochs."""
-BASELINES = ("popularity", "recent", "itemknn", "ease")
+BASELINES = ("popularity", "recent", "trending", "itemknn", "ease")
 """The simple models that any other has to beat."""
 
 
-def baselines_for(train: Interactions) -> list[type[Estimator]]:
-    """The baselines that are quick on these rows, with their default options."""
+def baselines_for(parts: Parts) -> list[type[Estimator]]:
+    """The baselines that are quick on these rows, with their default options.
+
+    Those of `trending` are for a backtest that follows the clock.
+    """
+    train = parts.train
     return [
         cls
-        for cls in MODELS.find_all(BASELINES)
+        for cls in MODELS.find_all(
+            name for name in BASELINES if parts.rolling or name != "trending"
+        )
         if train.n_items <= cls.practical_items and not cls.obstacle(cls.Config(), train)
     ]

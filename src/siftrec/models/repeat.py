@@ -27,9 +27,10 @@ class Repeat(WeighsRows):
         trend: Annotated[NonNegativeFloat, Search(0, 1)] = 0
         """The power of the item's recent popularity, by which the count is multiplied."""
 
+    is_trend = True
+
     def solve(self) -> Repeats:
-        rows, config = self.rows, self.config
-        now = 0 if rows.latest_times is None else float(rows.latest_times.max())
+        rows, config, now = self.rows, self.config, self.rows.now
         recent = np.bincount(rows.items, decayed_counts(rows, config.days / 10, now), rows.n_items)
         # The mean keeps an item that nobody has had lately in its own users' lists.
         shares = (recent + 0.1 * recent.mean()) / recent.mean()

@@ -20,7 +20,7 @@ from siftrec.models.weighting import ItemToItem
 from siftrec.scoring.kernels import add_dense_rows
 from siftrec.scoring.scorers import LowRank
 
-SPARE_DIRECTIONS, ROUNDS = 10, 5
+SPARE_DIRECTIONS = 10
 
 
 class SVD(ItemToItem):
@@ -43,7 +43,7 @@ class SVD(ItemToItem):
 
     @classmethod
     def memory(cls, config: Config, train: Interactions) -> float:
-        return 24 * (config.dim + SPARE_DIRECTIONS) * (train.n_users + train.n_items)
+        return 12 * (config.dim + SPARE_DIRECTIONS) * (train.n_users + train.n_items)
 
     @classmethod
     def seconds(cls, config: Config, train: Interactions) -> float:
@@ -56,7 +56,7 @@ def main_directions(matrix: csr_array, dim: int, threads: int) -> Floats:
     (Halko et al., 2011). Those beyond the matrix's rank are zero."""
     flipped, size = matrix.T.tocsr(), min(dim + SPARE_DIRECTIONS, *matrix.shape)
     left = stream("directions").random((matrix.shape[0], size), np.float32) - np.float32(0.5)
-    for _ in range(ROUNDS):
+    for _ in range(_rounds(dim)):
         right = _orthonormal(sparse_product(flipped, left, threads))
         left = sparse_product(matrix, right, threads)
     directions = _orthonormal(sparse_product(flipped, _orthonormal(left), threads))[:, :dim]
@@ -76,7 +76,14 @@ def sparse_product(matrix: csr_array, dense: Floats, threads: int) -> Floats:
 
 
 def factorising_seconds(entries: int, sides: int, dim: int) -> float:
-    return (dim + SPARE_DIRECTIONS) * (4e-9 * entries + sides * (1.5e-7 + 3e-10 * dim))
+    per_direction = 3e-10 * entries + sides * (8e-9 + 3e-11 * dim)
+    return (_rounds(dim) + 1) * (dim + SPARE_DIRECTIONS) * per_direction
+
+
+def _rounds(dim: int) -> int:
+    """Among hundreds of directions the last have nearly equal singular values, so it matters
+    little which of them are found."""
+    return 5 if dim < 256 else 2
 
 
 def _orthonormal(columns: Floats) -> Floats:

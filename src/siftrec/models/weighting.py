@@ -2,23 +2,25 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, field_validator
 from scipy.sparse import csr_array
 
-from siftrec.common.options import Options, Weights
+from siftrec.common.options import Options, Search, Weights
 from siftrec.data.interactions import Interactions
 from siftrec.models.estimator import ClosedForm
-from siftrec.scoring.scorers import ByHistory
+from siftrec.scoring.scorers import Scorer
 from siftrec.scoring.weighting import SignalScale, Weighting
+
+BY_TIME = ("focus", "half_life", "proximity", "direction", "days")
 
 
 class BySignal(Options):
-    signal_power: NonNegativeFloat = 0
+    signal_power: Annotated[NonNegativeFloat, Search(0, 2)] = 0
     """A row's weight is its percentile, by --clean and then by signal, to this power."""
-    repeat_power: NonNegativeFloat = 0
+    repeat_power: Annotated[NonNegativeFloat, Search(0, 1)] = 0
     """A row's weight is multiplied by its number of events to this power."""
     event_weights: Weights | None = None
     """And by the highest of these among its events' types, as in like=2,buy=4. Others have 1."""
@@ -45,6 +47,18 @@ class WeighsRows(ClosedForm):
         return None
 
     @classmethod
+    def can_use(cls, option: str, train: Interactions) -> bool:
+        """`--weights` leaves no weights to learn."""
+        is_weighted = train.weights is not None
+        applies = dict.fromkeys(BY_TIME, train.times is not None) | {
+            "signal_power": train.has_signal and "weights" not in train.by_rating,
+            "repeat_power": train.counts is not None and not is_weighted,
+            "event_weights": train.types is not None and not is_weighted,
+            "anonymous": train.anonymous is not None,
+        }
+        return applies.get(option, True)
+
+    @classmethod
     def sees_labels(cls, config: Any, *parts: Interactions) -> bool:
         return bool(config.signal_power or config.event_weights)
 
@@ -53,21 +67,20 @@ class ItemToItem(WeighsRows):
     """A model whose scores follow from the items in a user's history."""
 
     class Config(BySignal):
-        focus: NonNegativeFloat = 0
+        focus: Annotated[NonNegativeFloat, Search(0, 1.5)] = 0
         """In a user's list, their nth latest item counts as n to the power of minus this."""
-        half_life: PositiveFloat | None = None
+        half_life: Annotated[PositiveFloat | None, Search(0.03, 10, log=True)] = None
         """In solving, a row's weight halves each time this share of all rows has come after it."""
 
     needs_shared_items = True
 
     @classmethod
     def obstacle(cls, config: Any, train: Interactions) -> str | None:
-        by_time = config.focus or config.half_life or getattr(config, "proximity", 0)
-        if by_time and train.times is None:
+        if train.times is None and any(getattr(config, option, 0) for option in BY_TIME):
             return "its options need times, and the data has none"
         return super().obstacle(config, train)
 
-    def refocus(self, scorer: Any) -> ByHistory:
+    def refocus(self, scorer: Any) -> Scorer:
         """Reuse a scorer that was solved with the same options apart from `focus`."""
         return replace(scorer, weighting=self.weighting)
 

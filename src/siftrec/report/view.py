@@ -84,7 +84,7 @@ class View:
             .merge(self.competitors, on=PAIR)
             .assign(
                 score=lambda frame: frame[self.study.metric],
-                margin=[Estimate.of(side.table()).margin() for side in self.sides],
+                margin=[Estimate.of(side.table(), side.users).margin() for side in self.sides],
             )
         )
 

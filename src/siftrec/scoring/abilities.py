@@ -6,11 +6,13 @@ from siftrec.common.errors import SiftrecError
 ABILITIES = {
     "history": (
         "cannot use a history",
-        "cdae, profiles, popularity, recent, itemknn, ease, svd, als, repeat, auto",
+        "cdae, profiles, popularity, recent, trending, itemknn, ease, sparse-ease, graph-filter, "
+        "svd, als, repeat, auto",
     ),
     "similar": (
         "has no measure of similar items",
-        "gmf, cdae, lightgcn, bpr, efm, profiles, itemknn, ease, svd, als, auto",
+        "gmf, cdae, lightgcn, bpr, efm, profiles, itemknn, ease, sparse-ease, graph-filter, svd, "
+        "als, auto",
     ),
     "embeddings": ("has no embeddings", "gmf, lightgcn, bpr, efm, als"),
     "explain": (

@@ -20,6 +20,24 @@ class Candidate(BaseModel, defer_build=True):
         )
 
 
+class Verdict(BaseModel, defer_build=True):
+    """The model beside the best simple baseline, on the test rows. Intervals are at 95%."""
+
+    metric: str
+    score: float
+    margin: float | None
+    """Half the width of the score's interval. None if there is only one user."""
+    baseline: str
+    baseline_score: float
+    gain_margin: float | None
+    coverage: float
+    """The share of the items that are in some test list."""
+    period: str | None
+    """What a rolling split scored, such as "the 1 day after each of 7 cut-offs"."""
+    horizon: float | None
+    """That period's length, in seconds."""
+
+
 class Card(BaseModel, defer_build=True):
     """Part of the file format. A field added later needs a default, so that old files open."""
 
@@ -52,6 +70,7 @@ class Card(BaseModel, defer_build=True):
     """The `model` and `options` of the best baseline in the search of `auto`."""
     is_refit: bool = False
     """Whether the tested model had learned from the validation rows too."""
+    verdict: Verdict | None = None
 
     @property
     def chosen(self) -> Candidate:

@@ -1,7 +1,7 @@
 """From a scorer to lists: the top k, a block of users at a time, and the fallback to popularity."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -52,6 +52,10 @@ class Fallback:
     ) -> Self:
         """A model that `needs_shared_items` learns nothing from an item that no one else has."""
         is_telling = rows.item_counts > int(needs_shared_items)
+        return cls.given(rows, is_telling, popular)
+
+    @classmethod
+    def given(cls, rows: Interactions, is_telling: Mask, popular: Popular | None = None) -> Self:
         is_known = np.bincount(rows.users, is_telling[rows.items], rows.n_users + 1) > 0
         return cls(popular or Popular(rows.popularity.astype(np.float32)), is_telling, is_known)
 
@@ -79,6 +83,14 @@ class Ranker:
     rows: Interactions
     """The training rows, which are the histories of known users."""
     fallback: Fallback | None = None
+
+    def following(self, rows: Interactions) -> "Ranker":
+        """The same model, with later rows as its histories and its popular items."""
+        scorer, fallback = self.scorer.for_later_rows(), self.fallback
+        if fallback:
+            later = Fallback.given(rows, fallback.is_telling)
+            fallback = later if scorer else replace(later, is_known=fallback.is_known)
+        return Ranker(scorer or self.scorer, rows.without_reviews(), fallback)
 
     def lists(
         self, query: Query, k: int, threads: int = 1, observer: ScoreObserver | None = None

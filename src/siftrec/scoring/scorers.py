@@ -3,7 +3,7 @@
 The names of these classes and of their fields are part of the model file's format.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +39,10 @@ class Scorer:
         """The best items and their scores, where a GPU can find them without sending all scores."""
         return None
 
+    def for_later_rows(self) -> "Scorer | None":
+        """The same scorer, reading each user's history from the query. None if it cannot."""
+        return None
+
     def for_serving(self) -> "Scorer":
         """The same scorer, with nothing left on a GPU."""
         return self
@@ -46,6 +50,10 @@ class Scorer:
     def for_saving(self) -> "Scorer":
         """The same scorer as arrays alone."""
         return self
+
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(value, "nbytes", 0) for value in vars(self).values())
 
     @property
     def takes_history(self) -> bool:
@@ -91,7 +99,9 @@ class Repeats(Scorer):
         per_event = self.weighting.strengths(rows) / (
             1 if rows.weights is None else rows.event_counts
         )
-        counts = (per_event * decayed_counts(rows, self.days, self.now)) ** self.count_power
+        # A history may be later than the log. One stray time must not age its other rows.
+        now = max(self.now, rows.now) if query.is_history else self.now
+        counts = (per_event * decayed_counts(rows, self.days, now)) ** self.count_power
         scores[rows.users, rows.items] = counts * self.trends[rows.items]
         return scores
 
@@ -113,6 +123,9 @@ class ByHistory(Scorer):
 
     def likeness(self, items: Indices) -> Floats:
         return self.of_histories(Histories.of_single_items(items))
+
+    def for_later_rows(self) -> Scorer:
+        return self
 
     @property
     def relates_items(self) -> bool:
@@ -181,7 +194,11 @@ class LeastSquares(ByHistory):
         return self.fold_in(histories) @ self.items.T
 
     def scores(self, query: Query) -> Floats:
-        return super().scores(query) if query.is_history else self.vectors.scores(query)
+        is_stored = len(self.users) and not query.is_history
+        return self.vectors.scores(query) if is_stored else super().scores(query)
+
+    def for_later_rows(self) -> Scorer:
+        return replace(self, users=self.users[:0])
 
     @property
     def vectors(self) -> Vectors:
@@ -240,15 +257,27 @@ class Blend(Scorer):
 
     members: tuple[Scorer, ...]
     weights: tuple[float, ...]
+    lift: Floats | None = None
+    """Each item's trend, which multiplies the scores of the members that relate items."""
 
     def scores(self, query: Query) -> Floats:
         total = None
         for member, weight in zip(self.members, self.weights, strict=True):
             scores = member.scores(query)
-            scores *= weight
+            if self.lift is not None and member.relates_items:
+                scores *= self.lift * np.float32(weight)
+            elif weight != 1:
+                scores *= weight
             total = scores if total is None else np.add(total, scores, out=total)
         assert total is not None
         return total
+
+    def for_later_rows(self) -> Scorer:
+        return replace(self, members=tuple(m.for_later_rows() or m for m in self.members))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(member.nbytes for member in self.members)
 
     def likeness(self, items: Indices) -> Floats:
         pairs = zip(self.members, self.weights, strict=True)

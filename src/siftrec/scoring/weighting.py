@@ -9,9 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from siftrec.data.durations import DAY
 from siftrec.data.interactions import Floats, Interactions
-
-DAY = 86_400
 
 _scales: "WeakKeyDictionary[Interactions, SignalScale]" = WeakKeyDictionary()
 
@@ -91,14 +90,14 @@ class Weighting:
 
 
 def decayed_counts(rows: Interactions, days: float, now: float) -> np.ndarray:
-    """Each row's events, each halved for every `days` before now, or before any later row.
+    """Each row's events, each halved for every `days` before now.
 
     A pair keeps only its count and its first and last time, so its events are spread evenly.
     """
     counts, first, last = rows.event_counts, rows.times, rows.latest_times
     if first is None or last is None:
         return counts.astype(float)
-    rate, ages = np.log(2) / (days * DAY), last.max(initial=now) - last
+    rate, ages = np.log(2) / (days * DAY), np.maximum(now - last, 0)
     gap = np.maximum(rate * (last - first) / np.maximum(counts - 1, 1), 1e-9)
     return np.exp(-rate * ages) * np.expm1(-gap * counts) / np.expm1(-gap)
 

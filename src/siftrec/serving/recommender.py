@@ -14,6 +14,7 @@ from siftrec.scoring.abilities import unable
 from siftrec.scoring.saved import Saved
 from siftrec.serving.lister import Lister
 from siftrec.serving.model_file import open_model, save_model
+from siftrec.serving.verdict import verdict_in_words
 
 if TYPE_CHECKING:
     from siftrec.learned.explain.explanation import Explanation
@@ -188,11 +189,16 @@ class Recommender:
 
     def __repr__(self) -> str:
         scores = self.scores.rename_axis(None).to_string(float_format="{:.4f}".format)
-        return "\n".join([*self._summary(), scores] if self.card.test else self._summary())
+        table = [scores] if self.card.test else []
+        return "\n".join([*self._summary(), *table, *verdict_in_words(self.card)])
 
     def _repr_html_(self) -> str:
-        lines = "".join(f"<p>{escape(line)}</p>" for line in self._summary())
-        return lines + (self.scores.to_html(float_format="{:.4f}".format) if self.card.test else "")
+        summary, verdict = (
+            "".join(f"<p>{escape(line)}</p>" for line in lines)
+            for lines in (self._summary(), verdict_in_words(self.card))
+        )
+        table = self.scores.to_html(float_format="{:.4f}".format) if self.card.test else ""
+        return summary + table + verdict
 
     def _summary(self) -> list[str]:
         card, count = self.card, len(self.card.candidates)
@@ -200,7 +206,7 @@ class Recommender:
         learned = ", having learned from validation rows too," if card.is_refit else ""
         return [
             f"Model: {card.chosen.label}{choice}",
-            *(line for line in card.reasons if line.startswith(("Chose", "Users"))),
+            *(line for line in card.reasons if line.startswith(("Chose", "Each item", "Users"))),
             f"Trained on all of {card.dataset}: {len(self.users):,} users, "
             f"{len(self.items):,} items, {len(self._saved.ranker.rows):,} interactions",
             f"Tested before that{learned} on {card.test_users:,} users of a {card.strategy} split:"

@@ -16,7 +16,9 @@ from siftrec.evaluation.metrics import auc
 from siftrec.fitting.recipe import Recipe
 from siftrec.models.estimator import ClosedForm, Job
 from siftrec.models.itemknn import ItemKNN
+from siftrec.models.recent import Recent
 from siftrec.models.registry import MODELS
+from siftrec.models.trending import Trending
 from siftrec.scoring.query import Query
 from siftrec.scoring.ranking import Ranker, in_blocks
 from siftrec.scoring.saved import Saved
@@ -66,7 +68,8 @@ def _solver(saved: Saved, rows: Interactions) -> tuple[Spec[Any], Interactions]:
     )
     if card.built_in and issubclass(cls := MODELS.find(name), ClosedForm):
         spec: Spec[Any] = Spec.of(cls, **options)
-        if not cls.obstacle(spec.config, rows):
+        is_by_age = card.baseline and cls in (Recent, Trending)
+        if not (is_by_age or cls.obstacle(spec.config, rows)):
             return spec, rows
     return Spec.of(ItemKNN), rows
 

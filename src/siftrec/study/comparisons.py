@@ -23,8 +23,10 @@ class ComparisonSide:
 
     competitor: CompetitorRecord
     values: dict[int, np.ndarray]
-    """For each seed, each user's test score."""
+    """For each seed, each list's test score."""
     validation: float
+    users: np.ndarray | None = None
+    """A number for the user of each list. In a rolling split, a user can have several lists."""
 
     def table(self, seeds: Sequence[int] | None = None) -> np.ndarray:
         """Return the seeds × users scores. A model without epochs has one row for all seeds."""
@@ -42,7 +44,7 @@ def compare(sides: Sequence[ComparisonSide]) -> pd.DataFrame:
     rows = []
     for side, against, baseline, seeds in pairs:
         ours, theirs = side.table(seeds), baseline.table(seeds)
-        estimate = Estimate.of(ours - theirs)
+        estimate = Estimate.of(ours - theirs, side.users)
         low, high = estimate.interval()
         rows.append(
             {

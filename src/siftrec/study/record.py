@@ -9,6 +9,8 @@ import pandas as pd
 
 from siftrec.common.component import Registry, Spec
 from siftrec.data.audit import summary
+from siftrec.data.split import Split
+from siftrec.evaluation.backtest import Backtest, Window
 from siftrec.evaluation.metrics import auc
 from siftrec.learned.training.rules import RULES
 from siftrec.models.registry import BASELINES, METHODS, MODELS
@@ -98,18 +100,26 @@ def _list_trials(plan: Plan, competitor: Competitor) -> list[dict[str, Any]]:
 
 
 def _write_targets(plan: Plan) -> str:
-    split, test = plan.split, plan.data.parts.test
+    split, test = plan.split, Backtest.of_test(plan.data.parts)
+    targets = pd.concat((_describe_targets(w, split) for w in test.windows), ignore_index=True)
+    if split.rolling:
+        targets = targets.assign(number=test.owners)
+    name = key_of(split.name, split.fingerprint, plan.options.protocol) + TARGETS
+    plan.store.write(name, targets.to_parquet())
+    return name
+
+
+def _describe_targets(window: Window, split: Split) -> pd.DataFrame:
+    test = window.holdout.targets
     is_first = np.diff(test.pairs, prepend=-1) > 0
-    targets = {
+    columns = {
         "user": split.user_ids[test.users],
         "number": test.users,
         "clean": True if test.clean is None else test.clean,
-        "reachable": ~test.within(plan.data.parts.masked_in_test) & is_first,
-        "history": split.train.user_counts[test.users],
+        "reachable": ~test.within(window.holdout.seen) & is_first,
+        "history": (window.rows if split.rolling else split.train).user_counts[test.users],
     }
-    name = key_of(split.name, split.fingerprint, plan.options.protocol) + TARGETS
-    plan.store.write(name, pd.DataFrame(targets).to_parquet())
-    return name
+    return pd.DataFrame(columns)
 
 
 def _write_ids(plan: Plan) -> str:

@@ -26,7 +26,9 @@ class Results:
     outcomes: dict[str, Outcome]
     """Each finished run's outcome, by the name of its file."""
     targets: dict[str, pd.DataFrame]
-    """For each data set, each test row's `user`, their `history` in rows, and if it is `clean`."""
+    """For each data set, each test row's `user`, their `history` in rows, and if it is `clean`.
+
+    `number` names the row's list. In a rolling split, a user has one after each cut-off."""
     ids: dict[str, dict[str, list]] = field(default_factory=dict)
     """The ids of the `users` and `items` of each data set whose runs give examples."""
     experiments: dict[str, "Results"] = field(default_factory=dict)
@@ -130,7 +132,7 @@ class Results:
         metric, targets = metric or self.metric, self.targets[dataset.name]
         clean = targets["clean"].to_numpy()
         users, k = targets["number"].to_numpy()[clean], self._parse_cutoff(metric)
-        sides = []
+        sides, owners = [], pd.factorize(self.users(dataset.name)["user"])[0]
         for competitor in dataset.competitors:
             outcomes = self.finished(competitor)
             values = {
@@ -139,7 +141,7 @@ class Results:
             }
             if values:
                 validation = np.mean([o.choices[rule]["validation"] for o in outcomes.values()])
-                sides.append(ComparisonSide(competitor, values, float(validation)))
+                sides.append(ComparisonSide(competitor, values, float(validation), owners))
         return sides
 
     def users(self, dataset: str) -> pd.DataFrame:

@@ -79,7 +79,7 @@ def _connect(address: str, stack: ExitStack) -> Backend:
 
 def _plan(arms: Sequence[Arm], store: Store, device: str, memory: float | None) -> list[Plan]:
     arms = [replace(a, options=a.options.model_copy(update={"device": device})) for a in arms]
-    plans = [Plan(arm, store, memory) for arm in arms]
+    plans = [Plan(arm, store, memory, is_only=len(arms) == 1) for arm in arms]
     for name, count in Counter(plan.split.name for plan in plans).items():
         if count > 1:
             raise SiftrecError(

@@ -8,13 +8,14 @@ from siftrec.common.component import Spec
 from siftrec.common.options import Options
 from siftrec.data.interactions import Interactions
 from siftrec.models.registry import MODELS
+from siftrec.models.trending import Lift
 
-SHORTEST_BUDGET = 10
+SHORTEST_BUDGET, USUAL_BUDGET, USUAL_ROWS = 10, 60, 100_000
 
 
 class AutoOptions(Options):
     budget: PositiveFloat | None = None
-    """Estimated seconds of search on one core. By default 60 × (rows / 100,000)^0.75."""
+    """Estimated seconds of search on one core. By default 60 at 100,000 rows, and 120 at 10⁷."""
     signal: bool = True
     """Whether to read the signal and --clean, in training and validation rows."""
     reviews: bool = True
@@ -23,7 +24,11 @@ class AutoOptions(Options):
     """Whether to learn from validation rows too. By default `fit` does and `bench` does not."""
 
     def budget_for(self, train: Interactions) -> float:
-        return self.budget or max(60 * (len(train) / 100_000) ** 0.75, SHORTEST_BUDGET)
+        """It grows slowly on a large log, where the first settings are good and trials are dear."""
+        size = len(train) / USUAL_ROWS
+        return self.budget or max(
+            USUAL_BUDGET * size ** (0.5 if size < 1 else 0.15), SHORTEST_BUDGET
+        )
 
 
 class Member(BaseModel, frozen=True):
@@ -50,5 +55,15 @@ class Choice(AutoOptions):
     members: tuple[Member, ...]
     newcomers: Member
     """The list for a user with no history."""
+    lift: Lift.Config | None = None
+    """The trend that multiplies the scores of the members that relate items."""
     periods: bool = False
     """Whether each part of the split counts as later than the one before, for lack of times."""
+
+
+def label_of(spec: Spec[Any]) -> str:
+    """The model's name, and its options that are not the defaults."""
+    changed = spec.config.model_dump(exclude_defaults=True)
+    changed |= changed.pop("event_weights", {})
+    values = ", ".join(f"{name}={value:g}" for name, value in changed.items())
+    return f"{spec.name} ({values})" if values else spec.name

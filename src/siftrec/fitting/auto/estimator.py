@@ -1,9 +1,12 @@
 """`auto` as an estimator: it searches if it has validation rows, and then solves what it chose."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import zip_longest
+from typing import Any, cast
 
 from siftrec.common.component import Spec
+from siftrec.common.threads import blas_threads
 from siftrec.data.interactions import Interactions
 from siftrec.data.merging import merged
 from siftrec.evaluation.validation import USERS_ACROSS_MODELS
@@ -15,8 +18,9 @@ from siftrec.models.itemknn import ItemKNN
 from siftrec.models.popularity import Popularity
 from siftrec.models.profiles import Profiles
 from siftrec.models.repeat import Repeat
+from siftrec.models.trending import Lift
 from siftrec.scoring.ranking import Fallback, Ranker
-from siftrec.scoring.scorers import Blend
+from siftrec.scoring.scorers import Blend, Scorer
 
 
 class Auto(Estimator):
@@ -28,26 +32,23 @@ class Auto(Estimator):
     def fit_job(cls, config: AutoOptions, job: Job) -> Fitted:
         if job.validation is None:
             choice = config if isinstance(config, Choice) else _default_choice(config, job.repeats)
-            return Fitted(ranker=_solve(choice, job), config=choice)
+            return _fitted(choice, job)
         is_refit = job.is_shipped if config.refit is None else config.refit
-        choice, solved, account = BlendSearch(
-            config.model_copy(update={"refit": is_refit}), job
-        ).run()
-        ranker = _ranker(choice, solved, job)
-        score = job.validation.score(ranker, job.threads)
+        with blas_threads(1):
+            search = BlendSearch(config.model_copy(update={"refit": is_refit}), job)
+            choice, solved, account = search.run()
+        del search
+        # With periods, `recent` is solved on the training rows as if they were one moment.
+        rows = merged(job.rows, periods=True) if choice.periods else job.rows
+        fitted = _fitted(choice, replace(job, rows=rows), solved)
+        score = job.validation.score(fitted.rankers, job.threads)
         if is_refit:
-            del ranker, solved  # Their memory is freed for their successors.
+            del fitted, solved  # Their memory is freed for their successors.
             parts = job.rows, job.validation.rows, job.validation.aside
-            ranker = _solve(
-                choice, replace(job, rows=merged(*parts, periods=choice.periods).positives())
-            )
-        return Fitted(
-            ranker=ranker,
-            config=choice,
-            validation=score,
-            uses_periods=choice.periods,
-            account=account | {"is_refit": is_refit},
-        )
+            rows = merged(*parts, periods=choice.periods).positives()
+            fitted = _fitted(choice, replace(job, rows=rows))
+        account |= {"is_refit": is_refit}
+        return replace(fitted, validation=score, uses_periods=choice.periods, account=account)
 
     @classmethod
     def prepared(cls, train: Interactions) -> Interactions:
@@ -81,14 +82,25 @@ def _default_choice(config: AutoOptions, repeats: bool) -> Choice:
     return Choice(**config.model_dump(), members=members, newcomers=Member.of(Spec.of(Popularity)))
 
 
-def _solve(choice: Choice, job: Job) -> Ranker:
-    specs = [member.spec for member in (*choice.members, choice.newcomers)]
-    return _ranker(choice, [s.cls.solve_on(s.config, job.rows, job.threads) for s in specs], job)
+def _fitted(choice: Choice, job: Job, solved: Sequence[Scorer] = ()) -> Fitted:
+    """`solved` has the members' scorers, if they are known."""
+    threads, specs = job.threads, [member.spec for member in choice.members]
+    needs_shared_items = not job.repeats and all(spec.cls is not Profiles for spec in specs)
 
+    def ranker_on(rows: Interactions, kept: Sequence[Scorer | None]) -> Ranker:
+        def solve(spec: Spec[Any]) -> Any:
+            return spec.cls.solve_on(spec.config, rows, threads)
 
-def _ranker(choice: Choice, solved: list[Any], job: Job) -> Ranker:
-    """`solved` has the members' scorers, and then that of the newcomers."""
-    blend = Blend(tuple(solved[:-1]), tuple(member.weight for member in choice.members))
-    needs_shared_items = not job.repeats and all(m.model != Profiles.name for m in choice.members)
-    fallback = Fallback.of(job.rows, needs_shared_items, popular=solved[-1])
-    return Ranker(blend, job.rows.without_reviews(), fallback)
+        members = tuple(scorer or solve(spec) for spec, scorer in zip_longest(specs, kept))
+        lift = solve(Spec(Lift, choice.lift)).counts if choice.lift else None
+        blend = Blend(members, tuple(member.weight for member in choice.members), lift)
+        fallback = Fallback.of(rows, needs_shared_items, popular=solve(choice.newcomers.spec))
+        return Ranker(blend, rows.without_reviews(), fallback)
+
+    def follow(rows: Interactions, ages_fast: bool) -> Ranker:
+        pairs = zip(specs, cast(Blend, first.scorer).members, strict=True)
+        kept = [None if spec.cls.is_trend else scorer.for_later_rows() for spec, scorer in pairs]
+        return ranker_on(rows, () if ages_fast else kept)
+
+    first = ranker_on(job.rows, solved)
+    return Fitted(ranker=first, config=choice, follow=follow)

@@ -1,6 +1,7 @@
-"""Weights for a blend, by greedy steps from the best baseline (after Caruana et al., ICML 2004).
+"""The weights of a blend.
 
-Hundreds of blends are tried, so each is ranked within a pool: the items in any member's list.
+They start equal, and climb the gradient of a smooth NDCG (Qin et al., 2010). So members that
+validation cannot tell apart share the weight, and a few more events move it only a little.
 """
 
 from collections.abc import Sequence
@@ -8,19 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siftrec.common.compiled import compiled
-from siftrec.common.threads import in_parallel
-from siftrec.data.interactions import Indices, Interactions
-from siftrec.evaluation.metrics import Ranks
-from siftrec.evaluation.validation import DEPTH
+from siftrec.fitting.auto.pool import ItemPool
 from siftrec.fitting.auto.trials import Tried, best_of
-from siftrec.fitting.auto.validation import CHOICE_ALPHA, STEP_ALPHA, Scores, ValidationScorer
-from siftrec.scoring.query import Query
-from siftrec.scoring.ranking import in_blocks
-from siftrec.scoring.scorers import Blend, Scorer
+from siftrec.fitting.auto.validation import CLEAR, Scores, ValidationScorer
 
-STEPS = (1, 0.7, 0.5, 0.35, 0.2, 0.1)
-ROUNDS = 6
+STEPS, STEP_SIZE, MOMENTUM = 40, 0.5, 0.7
+LEAST_SHARE = 0.03
+BYTES_A_ROW, LEAST_BYTES, MOST_BYTES = 250, 10**7, 5 * 10**8
+"""A model may take this much for each training row. Beyond that, a member has to earn its size."""
 TIE_BREAKER = 1e-6
 
 
@@ -34,108 +30,63 @@ class Mix(NamedTuple):
     parts: list[Part]
     """The largest share first."""
     scores: Scores
+    is_baseline: bool
 
 
-def best_mix(judge: ValidationScorer, finalists: Sequence[Tried]) -> Mix:
-    """The best blend, or the first finalist, which is the baseline, if none is clearly better."""
-    pool = ItemPool(
-        judge, [tried.scorer for tried in finalists], [tried.lists for tried in finalists]
-    )
-    sizes = np.array([tried.spec.cls.memory(tried.spec.config, judge.train) for tried in finalists])
-    shares = without_idle_members(pool, best_shares(pool), sizes)
-    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-    weights = pool.weights(shares) / pool.weights(shares)[order[0]]
-    parts = [Part(finalists[n], float(shares[n]), float(weights[n])) for n in order]
-    blend = Blend(tuple(p.tried.scorer for p in parts), tuple(p.weight for p in parts))
-    scores = judge.of_lists(judge.lists(blend))
-    if not scores.beats(finalists[0].scores, CHOICE_ALPHA):
-        parts, scores = [Part(finalists[0], 1, 1)], finalists[0].scores
-    # Visitors and similar items need a member that relates items.
-    relating = [tried for tried in finalists if tried.scorer.relates_items]
-    if relating and not any(part.tried.scorer.relates_items for part in parts):
-        parts.append(Part(best_of(*relating), 0, TIE_BREAKER))
-    return Mix(parts, scores)
-
-
-class ItemPool:
-    def __init__(
-        self, judge: ValidationScorer, scorers: Sequence[Scorer], lists: Sequence[Indices]
-    ) -> None:
-        listed, n_items = np.sort(np.hstack(lists)), judge.holdout.seen.n_items
-        owners, places = np.nonzero(np.diff(listed, prepend=-1))
-        pool = Interactions(owners, listed[owners, places], len(listed), n_items)
-        targets = Interactions(judge.owners, judge.targets.items, len(listed), n_items)
-        self.judge, self.offsets = judge, pool.offsets
-        self.places = np.where(targets.within(pool), pool.pairs.searchsorted(targets.pairs), -1)
-        self.scores = np.stack([_gather(scorer, judge, pool) for scorer in scorers])
-        self.spreads = np.array([_spread(scores, pool) for scores in self.scores])
-
-    def weights(self, shares: np.ndarray) -> np.ndarray:
-        """Each member's multiplier, such that it has this share of the scores' spread."""
-        return shares / self.spreads
-
-    def evaluate(self, shares: np.ndarray) -> Scores:
-        scores = self.weights(shares).astype(np.float32) @ self.scores
-        return self.judge.of_ranks(_ranks(scores, self.offsets, self.judge.owners, self.places))
-
-
-def best_shares(pool: ItemPool) -> np.ndarray:
-    """The first member is the baseline. No step may fall below its plain NDCG."""
-    alone = np.eye(len(pool.scores))
-    shares, scores = alone[0], pool.evaluate(alone[0])
-    floor = scores.plain.mean()
-    for _ in range(ROUNDS):
-        mixes = [(1 - step) * shares + step * member for step in STEPS for member in alone]
-        judged = zip(mixes, in_parallel(pool.evaluate, mixes, pool.judge.threads), strict=True)
-        allowed = (pair for pair in judged if pair[1].plain.mean() >= floor)
-        mix, better = max(allowed, key=lambda pair: pair[1].merit, default=(shares, scores))
-        if not better.beats(scores, STEP_ALPHA):
+def best_mix(judge: ValidationScorer, finalists: Sequence[Tried], baseline: Tried) -> Mix:
+    """The best blend, or the baseline if that is better."""
+    pool, floor = ItemPool(judge, finalists), baseline.scores.plain.mean()
+    sizes = np.array([tried.scorers[0].nbytes for tried in finalists])
+    allowance = np.clip(BYTES_A_ROW * len(judge.backtest.windows[0].rows), LEAST_BYTES, MOST_BYTES)
+    # A stronger signal may not buy a plain score below the baseline's.
+    for gains in (judge.gains, np.ones_like(judge.gains))[: 1 + bool(np.ptp(judge.gains))]:
+        shares = without_idle_members(pool, gains, sizes / allowance)
+        if (scores := pool.evaluate(shares)).plain.mean() > floor:
             break
-        shares, scores = mix, better
-    return shares
+    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    weights = shares / pool.spreads
+    parts = [
+        Part(finalists[n], float(shares[n]), float(weights[n] / weights[order[0]])) for n in order
+    ]
+    if is_baseline := bool(
+        scores.plain.mean() <= floor and baseline.scorers[0].nbytes <= allowance
+    ):
+        parts, scores = [Part(baseline, 1, 1)], baseline.scores
+    # Visitors and similar items need a member that relates items.
+    relating = [tried for tried in finalists if tried.scorers[0].relates_items]
+    if relating and not any(part.tried.scorers[0].relates_items for part in parts):
+        small = [tried for tried in relating if tried.scorers[0].nbytes <= allowance]
+        parts.append(Part(best_of(*small or relating[:1]), 0, TIE_BREAKER))
+    return Mix(parts, scores, is_baseline)
 
 
-def without_idle_members(pool: ItemPool, shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Each member must gain as a step does, and clearly if it is larger than all the others."""
-    floor = pool.evaluate(np.eye(len(shares))[0]).plain.mean()
+def without_idle_members(pool: ItemPool, gains: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """From the largest down, drop each member that adds nothing.
+
+    While the sizes add up to more than 1, a large member needs a clear gain, and one more standard
+    error for each doubling. Smaller members that were left out may then take its place.
+    """
+    shares = best_shares(pool, gains, np.ones(len(sizes)))
     for member in np.argsort(-sizes, kind="stable"):
-        others = np.where(np.arange(len(shares)) == member, 0, shares)
-        if shares[member] and others.any():
-            alpha = CHOICE_ALPHA if sizes[member] > sizes[others > 0].sum() else STEP_ALPHA
-            without = pool.evaluate(others)
-            if without.plain.mean() >= floor and not pool.evaluate(shares).beats(without, alpha):
-                shares = others / others.sum()
+        is_other, total = np.arange(len(sizes)) != member, sizes[shares > 0].sum()
+        if not shares[member]:
+            continue
+        without, needed = shares * is_other / (1 - shares[member] or 1), 0
+        if total > 1 and sizes[member] > total / 10:
+            is_open = is_other & ((shares > 0) | (sizes < sizes[member]))
+            without, needed = best_shares(pool, gains, 1.0 * is_open), CLEAR / 2 + np.log2(total)
+        if without.any() and not pool.evaluate(shares).beats(pool.evaluate(without), needed):
+            shares = without
     return shares
 
 
-def _gather(scorer: Scorer, judge: ValidationScorer, pool: Interactions) -> np.ndarray:
-    scores = np.empty(len(pool), np.float32)
-
-    def fill(places: Indices) -> None:
-        block = scorer.scores(Query(judge.users[places], judge.train, judge.holdout.seen))
-        rows = slice(pool.offsets[places[0]], pool.offsets[places[-1] + 1])
-        scores[rows] = block[pool.users[rows] - places[0], pool.items[rows]]
-
-    in_blocks(fill, (np.arange(len(judge.users)),), scorer, pool.n_items, judge.threads)
-    return scores
-
-
-def _spread(scores: np.ndarray, pool: Interactions) -> float:
-    """The mean distance of a score from its user's mean."""
-    means = np.bincount(pool.users, scores)[pool.users] / pool.user_counts[pool.users]
-    return float(np.abs(scores - means).sum() / max(len(scores), 1)) or 1.0
-
-
-@compiled
-def _ranks(scores: np.ndarray, offsets: Indices, owners: Indices, places: Indices) -> Ranks:
-    ranks = np.zeros(len(places), np.int32)
-    for target, place in enumerate(places):
-        if place < 0:
-            continue
-        rank, own = np.int32(0), scores[place]
-        for other in range(offsets[owners[target]], place + 1):  # The lower number wins a tie.
-            rank += scores[np.uint64(other)] >= own
-        for other in range(place + 1, offsets[owners[target] + 1]):
-            rank += scores[np.uint64(other)] > own
-        ranks[target] = rank if rank <= DEPTH else 0
-    return ranks
+def best_shares(pool: ItemPool, gains: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Multiplicative steps that get shorter. A member that starts at 0 stays there."""
+    shares, direction = start / max(start.sum(), 1), np.zeros(len(start))
+    for step in range(STEPS if np.count_nonzero(start) > 1 else 0):
+        slope = pool.slope(shares, gains) * np.sqrt(shares)
+        direction = MOMENTUM * direction + (1 - MOMENTUM) * slope / max(abs(slope).max(), 1e-30)
+        shares = shares * np.exp(STEP_SIZE * (1 - step / STEPS) * direction)
+        shares /= shares.sum()
+    shares = np.where(shares < LEAST_SHARE, 0, shares)
+    return shares / max(shares.sum(), LEAST_SHARE)

@@ -1,128 +1,151 @@
-"""The search: the baselines, then each family of models, and then a blend."""
+"""The search: the baselines, a good start for each family of models, steps from those, a blend."""
 
 from dataclasses import replace
 from math import inf
 from typing import Any, NamedTuple
 
 from siftrec.common.component import Spec
-from siftrec.common.threads import blas_threads
-from siftrec.data.interactions import Interactions
 from siftrec.fitting.auto import families
+from siftrec.fitting.auto.baselines import Baselines
 from siftrec.fitting.auto.choice import AutoOptions, Choice, Member
-from siftrec.fitting.auto.families import Family, usable_ladders
+from siftrec.fitting.auto.families import Family, usable_ladders, within_size
 from siftrec.fitting.auto.mixing import best_mix
-from siftrec.fitting.auto.popular import PopularLists
 from siftrec.fitting.auto.reasons import reasons
-from siftrec.fitting.auto.trials import Trials, Tried, best_of, hill_climb
-from siftrec.models.ease import EASE
+from siftrec.fitting.auto.trials import Tried, best_of, hill_climb
+from siftrec.fitting.auto.validation import STEP, ValidationScorer
 from siftrec.models.estimator import Job
-from siftrec.models.itemknn import ItemKNN
-from siftrec.models.popularity import Popularity
 from siftrec.models.profiles import Profiles
 from siftrec.models.recent import Recent
-from siftrec.models.registry import baselines_for
+from siftrec.models.trending import Lift
 from siftrec.scoring.scorers import Scorer
 
-EASE_SHARE = 0.8  # It is a baseline, so it may take most of the budget.
+# Each is a share of the budget that is left.
+LIFT_SHARE, FIRST_SHARE, START_SHARE, CLIMB_SHARE = 0.15, 0.3, 0.5, 0.4
+SCARCE = 0.15
+"""If the first family takes this share of the budget, only one more may fit, so it may take all."""
 
 
 class Found(NamedTuple):
     choice: Choice
     solved: list[Scorer]
-    """The members' scorers, and then that of the newcomers."""
+    """The members' scorers."""
     account: dict[str, Any]
 
 
 class BlendSearch:
     def __init__(self, config: AutoOptions, job: Job) -> None:
-        data = job.validation
-        assert data
-        train, rows = _readable(data.train, config), _readable(data.rows, config)
-        self.config, self.train, self.repeats = config, train, job.repeats
-        data = replace(data, train=train, rows=rows)
-        self.trials = Trials(data, config.budget_for(train), job.threads, job.progress)
-        self.judge = self.trials.judge_of(rows.take(train.has_history(rows.users)) or rows)
-        self.has_periods = bool(config.refit) and train.times is None and not data.is_random
+        self.config, self.repeats, self.baselines = config, job.repeats, Baselines(config, job)
+        self.trials, self.judge = self.baselines.trials, self.baselines.judge
+        self.train = self.trials.validation.train
+        self.lift: Spec[Any] | None = None
 
     def run(self) -> Found:
-        with blas_threads(1):
-            baselines = self.baselines()
-            baseline = max(baselines.values(), key=lambda tried: tried.scores.plain.mean())
-            lists = PopularLists(self.trials, self.has_periods)
-            popular = lists.best(self.judge, baselines[Popularity])
-            newcomers = lists.for_newcomers(baselines[Popularity], popular)
-            # Plain neighbours can add more to a blend than tuned ones do.
-            plain = filter(None, [baseline, baselines.get(ItemKNN)])
-            finalists = [*plain, popular, *self.best_of_families(baselines)]
-            finalists = list({tried.label: tried for tried in finalists}.values())
-            mix = best_mix(self.judge, finalists)
-        chosen = [*(part.tried for part in mix.parts), newcomers]
+        baselines, has_periods = self.baselines, self.baselines.lists.has_periods
+        newcomers = baselines.lists.for_newcomers(baselines.popular)
+        finalists = [baselines.popular.best, *self.best_of_families()]
+        mix = best_mix(self.judge, finalists, baselines.best)
+        chosen, lift = [part.tried for part in mix.parts], None if mix.is_baseline else self.lift
         choice = Choice(
             **self.config.model_dump() | {"budget": self.trials.budget},
             members=tuple(
                 Member.of(p.tried.spec, share=p.share, weight=p.weight) for p in mix.parts
             ),
             newcomers=Member.of(newcomers.spec),
-            periods=self.has_periods and any(tried.spec.cls is Recent for tried in chosen),
+            lift=lift and lift.config,
+            periods=has_periods and any(t.spec.cls is Recent for t in (*chosen, newcomers)),
         )
-        words = list(reasons(self.trials, self.judge, finalists, mix, newcomers))
-        if choice.periods:
-            words.append("For lack of times, recent takes each part of the split as a period.")
         account = {
-            "reasons": words,
+            "reasons": list(reasons(baselines, finalists, mix, choice)),
             "trials": self.trials.log,
-            "baseline": Member.of(baseline.spec).model_dump(),
+            "baseline": Member.of(baselines.best.spec).model_dump(),
         }
-        return Found(choice, [tried.scorer for tried in chosen], account)
+        return Found(choice, [tried.scorers[0] for tried in chosen], account)
 
-    def baselines(self) -> dict[type, Tried]:
-        """All but EASE run whatever the budget, so that there is always an answer."""
-        limits = {EASE.name: self.trials.share(EASE_SHARE)}
-        return {
-            model: tried
-            for model in baselines_for(self.train)
-            if (
-                tried := self.trials.attempt(
-                    Spec.of(model), self.judge, limits.get(model.name, inf)
-                )
+    def best_of_families(self) -> list[Tried]:
+        """Every family gets a good start before any is improved. The best are improved first."""
+        found, known, share = [], {}, START_SHARE
+        if self.repeats and (own := self.start(families.REPEAT, 1)):
+            found.append(self.climb(families.REPEAT, own, LIFT_SHARE))
+        if first := self.start(families.FIRST, START_SHARE, is_needed=True):
+            is_scarce = self.trials.solving_cost(first.spec) > SCARCE * self.trials.budget
+            share = 1 if is_scarce else share
+            first = self.with_trend(first)
+            found.append(
+                first := self.climb(families.FIRST, first, 0 if is_scarce else FIRST_SHARE)
             )
-        }
+            known = first.spec.config.model_dump()
+        started = [
+            (family, tried)
+            for family in families.FAMILIES
+            if self.suits(family) and (tried := self.start(family, share, known))
+        ]
+        self.baselines.plain.clear()  # Their memory is freed.
+        started.sort(key=lambda pair: pair[1].scores.merit)
+        while started:
+            found.append(self.climb(*started.pop(), CLIMB_SHARE if started else 1))
+        return found
 
-    def best_of_families(self, baselines: dict[type, Tried]) -> list[Tried]:
-        found: list[Tried] = []
-        own = self.best_in(families.REPEAT, None, None) if self.repeats else None
-        for family in families.FAMILIES:
-            is_too_large = self.train.n_items > family.model.practical_items
-            if is_too_large or (family.model is Profiles and not self.can_read_reviews()):
-                continue
-            leader = best_of(*found) if found else None
-            found += filter(None, [self.best_in(family, baselines.get(family.model), leader)])
-        return [*found, own] if own else found
-
-    def can_read_reviews(self) -> bool:
+    def suits(self, family: Family) -> bool:
+        if family.model is not Profiles:
+            return self.train.n_items <= family.model.practical_items
         if self.train.texts is None and self.train.mentions is None:
             return False
-        cost = Profiles.reading_seconds(self.train)
-        if self.trials.spent + cost > self.trials.share(0.5):
+        cost = Profiles.reading_seconds(self.train) * self.trials.times_solved(Spec.of(Profiles))
+        if self.trials.spent + cost > self.trials.share(START_SHARE):
             self.trials.skip("reading the reviews", cost)
             return False
         self.trials.spent += cost
         return True
 
-    def best_in(self, family: Family, plain: Tried | None, leader: Tried | None) -> Tried | None:
-        ladders, limit = usable_ladders(family.ladders, self.train), self.trials.share(family.share)
+    def start(
+        self,
+        family: Family,
+        share: float,
+        known: dict[str, Any] | None = None,
+        is_needed: bool = False,
+    ) -> Tried | None:
+        """The largest start that the share affords, with the weights `known` to be good."""
+        shared = (
+            family.ladders.keys() & (families.WEIGHTING | families.BY_ORDER)
+            | families.BY_TYPE.keys()
+        )
+        specs = family.starts(self.train, **{n: v for n, v in (known or {}).items() if n in shared})
+        plain, limit = self.baselines.plain.get(family.model), self.trials.share(share)
+        for spec in specs:
+            is_last = is_needed and spec is specs[-1]
+            if tried := self.trials.attempt(spec, self.judge, inf if is_last else limit, plain):
+                return best_of(tried, plain and self.rescored(plain))
+        return plain and self.rescored(plain)
 
-        def attempt(spec: Spec[Any], like: Tried | None) -> Tried | None:
-            return self.trials.attempt(spec, self.judge, limit, like)
+    def rescored(self, plain: Tried) -> Tried | None:
+        """A baseline, under any trend that was found after it."""
+        return self.trials.record(plain.spec, plain.scorers, self.judge, 0) if self.lift else plain
 
-        shared = ladders.keys() & families.WEIGHTING | families.BY_TYPE.keys()
-        known = leader.spec.config.model_dump(include=shared) if leader else {}
-        start: Spec[Any] = Spec.of(family.model, **family.start, **known)
-        is_new = not plain or start.config.model_dump() != plain.spec.config.model_dump()
-        tried = attempt(start, plain) if is_new else None
-        return hill_climb(best_of(plain, tried), ladders, attempt) if plain or tried else None
+    def climb(self, family: Family, start: Tried, share: float) -> Tried:
+        ladders = usable_ladders(family.model, family.ladders, self.train)
+        return self.trials.climb(
+            start, within_size(ladders, start.spec, self.train), self.judge, share
+        )
 
+    def with_trend(self, taste: Tried) -> Tried:
+        """Find the trend that best multiplies this model. Every later model is judged with it."""
+        if not (trending := self.baselines.popular.trending):
+            return taste
+        trials, limit = self.trials, self.trials.share(LIFT_SHARE)
 
-def _readable(rows: Interactions, config: AutoOptions) -> Interactions:
-    rows = rows if config.signal else replace(rows, signal=None, clean=None, types=None)
-    return rows if config.reviews else rows.without_reviews()
+        def judge_with(lift: Spec[Any]) -> ValidationScorer:
+            return replace(self.judge, lifts=[scorer.counts for scorer in trials.solve(lift)])  # type: ignore[attr-defined]
+
+        def attempt(lift: Spec[Any], best: Tried | None = None) -> Tried | None:
+            if best and trials.spent > limit:
+                return None
+            return trials.record(
+                lift, taste.scorers, judge_with(lift), trials.solving_cost(lift), best
+            )
+
+        start: Spec[Any] = Spec.of(Lift, **trending.spec.config.model_dump(), power=0.5)
+        best = hill_climb(best_of(attempt(start)), families.LIFT, attempt)
+        if not best.scores.beats(taste.scores, STEP):
+            return taste
+        self.lift, self.judge = best.spec, judge_with(best.spec)
+        return best._replace(spec=taste.spec)

@@ -8,34 +8,35 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any, NamedTuple
 
+from siftrec.common import memory
 from siftrec.common.component import Spec
 from siftrec.common.errors import SiftrecError
-from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.interactions import Indices
+from siftrec.evaluation.backtest import Backtest
 from siftrec.evaluation.validation import Validation
-from siftrec.fitting.auto.families import Ladders, move_along, value_on
-from siftrec.fitting.auto.validation import CHOICE_ALPHA, STEP_ALPHA, Scores, ValidationScorer
+from siftrec.fitting.auto.choice import label_of
+from siftrec.fitting.auto.families import SIZES, Ladders, move_along, value_on
+from siftrec.fitting.auto.validation import CLEAR, STEP, Scorers, Scores, ValidationScorer
 from siftrec.fitting.recipe import Recipe
 from siftrec.models.options import Progress
-from siftrec.scoring.scorers import Scorer
 
 PASSES = 2
 MIXING_SHARE = 0.1
-SIZES = ("dim", "neighbours")
-"""These make a model larger and slower to serve, so raising one needs a clear gain."""
 
 
 class Tried(NamedTuple):
     spec: Spec[Any]
-    scorer: Scorer
+    scorers: Scorers
     lists: Indices
     scores: Scores
 
     @property
     def label(self) -> str:
-        changed = self.spec.config.model_dump(exclude_defaults=True)
-        changed |= changed.pop("event_weights", {})
-        values = ", ".join(f"{name}={value:g}" for name, value in changed.items())
-        return f"{self.spec.name} ({values})" if values else self.spec.name
+        return label_of(self.spec)
+
+
+Attempt = Callable[[Spec[Any], Tried], Tried | None]
+"""Tries a candidate against the best so far."""
 
 
 @dataclass
@@ -51,8 +52,8 @@ class Trials:
         self.skipped: dict[str, str | None] = {}
         """For each kind of candidate, why none has run."""
 
-    def judge_of(self, targets: Interactions) -> ValidationScorer:
-        return ValidationScorer(targets, self.validation, self.budget, self.threads)
+    def judge_of(self, backtest: Backtest) -> ValidationScorer:
+        return ValidationScorer.of(backtest, self.validation.rows, self.budget, self.threads)
 
     def share(self, of_the_rest: float) -> float:
         """What will have been spent when this share of the remaining budget has gone."""
@@ -63,45 +64,68 @@ class Trials:
         self.skipped.setdefault(name, reason)
 
     def attempt(
-        self, spec: Spec[Any], judge: ValidationScorer, limit: float, like: Tried | None = None
+        self,
+        spec: Spec[Any],
+        judge: ValidationScorer,
+        limit: float,
+        like: Tried | None = None,
+        rival: Tried | None = None,
     ) -> Tried | None:
-        """None if it cannot run, or would take the spending over `limit`."""
-        rows, solved = (
-            self.validation.train,
-            like.scorer if like and _differ_in_focus(spec, like.spec) else None,
-        )
-        cost = self.ranking_cost(spec, judge) + (
-            0 if solved else spec.cls.seconds(spec.config, rows)
-        )
-        if self.spent + cost > limit:
+        """None if it cannot run, would take the spending over `limit`, or soon loses to the rival.
+
+        It is not solved again if it differs from `like` only in `focus`.
+        """
+        solved = like.scorers if like and _differ_in_focus(spec, like.spec) else None
+        solving = 0 if solved else self.solving_cost(spec)
+        if self.spent + (cost := solving + self.ranking_cost(spec, judge)) > limit:
             self.skip(spec.name, cost)
             return None
         try:
-            Recipe(spec).check(rows)
-            model = spec.build(rows, self.threads)
-            scorer = model.refocus(solved) if solved else model.solve()
+            scorers = self.solve(spec, solved)
         except SiftrecError as error:
             self.skipped.setdefault(spec.name, str(error))
             return None
         self.skipped[spec.name] = None
-        return self.record(spec, scorer, judge, cost)
+        return self.record(spec, scorers, judge, solving, rival)
+
+    def times_solved(self, spec: Spec[Any]) -> int:
+        backtest = self.validation.backtest
+        return len(backtest.windows) if backtest.ages_fast or spec.cls.is_trend else 1
+
+    def solve(self, spec: Spec[Any], solved: Scorers | None = None) -> Scorers:
+        """The candidate at each cut-off."""
+        windows, count = self.validation.backtest.windows, self.times_solved(spec)
+        Recipe(spec).check(windows[0].rows)
+        memory.require(count * spec.cls.memory(spec.config, windows[0].rows), spec.name)
+        scorers = []
+        for number, window in enumerate(windows[:count]):
+            model = spec.build(window.rows, self.threads)
+            scorers.append(model.refocus(solved[number]) if solved else model.solve())
+        return scorers + [scorers[0].for_later_rows()] * (len(windows) - count)
+
+    def solving_cost(self, spec: Spec[Any]) -> float:
+        return self.times_solved(spec) * spec.cls.seconds(spec.config, self.validation.train)
 
     def ranking_cost(self, spec: Spec[Any], judge: ValidationScorer) -> float:
-        rows = self.validation.train
-        per_user = spec.cls.seconds_per_user(spec.config, rows)
-        return 0.005 + 2e-7 * len(rows) + len(judge.users) * per_user
+        per_user = spec.cls.seconds_per_user(spec.config, self.validation.train)
+        return 0.004 + 0.001 * len(judge.backtest.windows) + len(judge.backtest) * per_user
 
     def record(
-        self, spec: Spec[Any], scorer: Scorer, judge: ValidationScorer, cost: float
-    ) -> Tried:
+        self,
+        spec: Spec[Any],
+        scorers: Scorers,
+        judge: ValidationScorer,
+        solving_cost: float,
+        rival: Tried | None = None,
+    ) -> Tried | None:
         """Score a solved candidate, log it and pay for it."""
-        lists = judge.lists(scorer)
-        tried = Tried(spec, scorer, lists, judge.of_lists(lists))
-        self.spent += cost
+        tried = Tried(spec, scorers, *judge.race(scorers, rival and rival.scores))
+        share = len(tried.lists) / len(judge.backtest)
+        self.spent += (cost := solving_cost + share * self.ranking_cost(spec, judge))
         self.log.append(
             {
                 "candidate": tried.label,
-                "users": len(lists),
+                "users": len(tried.lists),
                 "ndcg": float(tried.scores.plain.mean()),
                 "graded": tried.scores.merit,
                 "cost": float(cost),
@@ -109,13 +133,20 @@ class Trials:
         )
         if self.progress:
             self.progress(min(self.spent / self.budget, 1))
-        return tried
+        return tried if share == 1 else None
+
+    def climb(self, start: Tried, ladders: Ladders, judge: ValidationScorer, share: float) -> Tried:
+        limit = self.share(share)
+        return hill_climb(
+            start, ladders, lambda spec, best: self.attempt(spec, judge, limit, best, best)
+        )
 
 
-def hill_climb(
-    best: Tried, ladders: Ladders, attempt: Callable[[Spec[Any], Tried], Tried | None]
-) -> Tried:
-    """Move one option at a time along its ladder, for as long as that gains."""
+def hill_climb(best: Tried, ladders: Ladders, attempt: Attempt) -> Tried:
+    """Move one option at a time along its ladder, for as long as that gains.
+
+    A size makes a model larger and slower to serve, so raising one needs a clear gain.
+    """
     seen = {best.spec.config.model_dump_json()}
     for name, ladder in [*ladders.items()] * PASSES:
         for direction in (1, -1):
@@ -125,9 +156,8 @@ def hill_climb(
                 if (options := spec.config.model_dump_json()) in seen:
                     break
                 seen.add(options)
-                tried = attempt(spec, best)
-                alpha = CHOICE_ALPHA if name in SIZES and direction > 0 else STEP_ALPHA
-                if not tried or not tried.scores.beats(best.scores, alpha):
+                tried, by = attempt(spec, best), CLEAR if name in SIZES and direction > 0 else STEP
+                if not tried or not tried.scores.beats(best.scores, by):
                     break
                 best = tried
     return best
@@ -138,6 +168,5 @@ def best_of(*tried: Tried | None) -> Tried:
 
 
 def _differ_in_focus(spec: Spec[Any], other: Spec[Any]) -> bool:
-    """If that is all, the one need not be solved again."""
     ours, theirs = (one.config.model_dump(exclude={"focus"}) for one in (spec, other))
-    return spec.cls is other.cls and ours == theirs
+    return spec.cls is other.cls and ours == theirs and not spec.cls.is_trend

@@ -105,7 +105,7 @@ def _claim(subject: str, pairs: list[tuple[ComparisonSide, ComparisonSide]]) -> 
     ours, theirs = (
         np.mean([s.table(seeds) for s in sides], 0) for sides in zip(*pairs, strict=True)
     )
-    estimate, base = Estimate.of(ours - theirs), theirs.mean() or np.nan
+    estimate, base = Estimate.of(ours - theirs, pairs[0][0].users), theirs.mean() or np.nan
     _, low, high = shares = [value / base for value in (estimate.mean, *estimate.interval())]
     tone: Tone = "better" if low > 0 else "worse" if high < 0 else "no evidence"
     return Claim("{}: {} ({} to {}).".format(subject, *(number(s, CHANGE) for s in shares)), tone)

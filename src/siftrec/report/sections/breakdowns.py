@@ -21,12 +21,13 @@ POPULAR = Measure("popular_share", "Places given to popular items", ".1%")
 
 @for_each_dataset
 def activity(view: View) -> Section | None:
-    groups = _group_users(view.study.users(view.dataset.name)["history"].to_numpy())
+    lists = view.study.users(view.dataset.name)
+    groups, owners = _group_users(lists["history"].to_numpy()), pd.factorize(lists["user"])[0]
     if len(groups) < 2:
         return None
     frame, tables = view.means.copy(), [side.table() for side in view.sides]
     for name, members in groups.items():
-        estimates = [Estimate.of(table[:, members]) for table in tables]
+        estimates = [Estimate.of(table[:, members], owners[members]) for table in tables]
         frame[name] = [estimate.mean for estimate in estimates]
         frame[f"{name} margin"] = [estimate.margin() for estimate in estimates]
     chosen, names = frame[frame["is_choice"]].iloc[0], [name for name in groups if name != COLD]
@@ -36,10 +37,10 @@ def activity(view: View) -> Section | None:
     ]
     cold = "Every test user has a history."
     if COLD in groups:
-        users = counted(int(groups[COLD].sum()), "cold user")
+        users = counted(len(set(owners[groups[COLD]])), "cold user")
         cold = f"For the {users}, with no history, it scores {chosen[COLD]:.4f}."
     columns = [Column(name, name, SCORE, margin=f"{name} margin") for name in groups]
-    sizes = joined(f"{members.sum():,}" for members in groups.values())
+    sizes = joined(f"{len(set(owners[members])):,}" for members in groups.values())
     note = f"Means ± 95% intervals. The groups have {sizes} users."
     caption = f"Test {view.metric} by the length of a user's history"
     return Section(

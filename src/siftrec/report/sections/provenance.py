@@ -13,10 +13,12 @@ from siftrec.report.wording import SCORE, format_setting
 @for_each_dataset
 def audit(view: View) -> Section:
     dataset, summary = view.dataset, view.dataset.summary
+    users = view.study.users(dataset.name)["user"]
+    lists = "" if users.is_unique else f"{len(users):,} lists of "
     size = (
         f"{counted(summary['interactions'], 'interaction')} of {counted(summary['users'], 'user')} "
         f"with {counted(summary['items'], 'item')}. The split is {summary['strategy']}, and "
-        f"scores are means over {counted(len(view.study.users(dataset.name)), 'test user')}."
+        f"scores are means over {lists}{counted(users.nunique(), 'test user')}."
     )
     findings = [Claim(finding["message"], finding["level"]) for finding in dataset.findings]
     return Section("The data", [size, *findings], note=" ".join(dataset.notes))

@@ -15,8 +15,10 @@ import numpy as np
 
 from siftrec.common.component import Spec
 from siftrec.common.errors import SiftrecError
+from siftrec.common.threads import cores
 from siftrec.data.interactions import Indices, Interactions
 from siftrec.data.split import Parts
+from siftrec.evaluation.backtest import Backtest
 from siftrec.evaluation.holdout import Holdout
 from siftrec.evaluation.metrics import Ranks, auc
 from siftrec.fitting.recipe import Recipe
@@ -110,13 +112,15 @@ class RunTask(Task):
     """Whether the run's final state is saved, so that other runs can start from it."""
     is_resumable: bool
     """False with a user's own class, which may keep state that a checkpoint would miss."""
+    is_alone: bool
+    """Whether it is the study's only run, and has no epochs. It then takes every core."""
 
     def run(self, files: Files, progress: Progress) -> None:
-        test = Holdout.of_test(self.parts, self.options.candidates)
+        as_one_period = Holdout.of_test(self.parts, self.options.candidates)
         checkpoint = self.key + CHECKPOINT
         start = unpack_state(files.read(checkpoint)) or self.read_base_state(files)
         curves = CurveRecorder(
-            test.only_clean(), self.options.k, start["curves"] if start else None
+            as_one_period.only_clean(), self.options.k, start["curves"] if start else None
         )
 
         def save(name: str, state: State) -> None:
@@ -127,6 +131,7 @@ class RunTask(Task):
             self.parts,
             options=self.options,
             seed=self.seed,
+            threads=cores() if self.is_alone else 1,
             rules=[*self.rules, Spec.of(DEFAULT_RULE)] if self.is_base else self.rules,
             observer=curves,
             progress=progress,
@@ -140,6 +145,7 @@ class RunTask(Task):
             raise
         if self.is_base and fitted.end:
             save(self.key + END, fitted.end)
+        test = Backtest.of_test(self.parts, self.options.candidates)
         files.write(self.key + OUTCOME, self._build_outcome(fitted, job, test, curves).packed())
         files.delete(checkpoint)
 
@@ -147,7 +153,7 @@ class RunTask(Task):
         return store.has(self.key + OUTCOME)
 
     def _build_outcome(
-        self, fitted: Fitted, job: Job, test: Holdout, curves: CurveRecorder
+        self, fitted: Fitted, job: Job, test: Backtest, curves: CurveRecorder
     ) -> Outcome:
         by_epoch: dict[float, Measured] = {}
         choices, ranks, among_all = {}, {}, {}
@@ -162,8 +168,8 @@ class RunTask(Task):
         cost = curves.seconds(), curves.sample_memory()
         return Outcome(choices, ranks, curves.curve, *cost, fitted.findings(), among_all)
 
-    def _measure(self, fitted: Fitted, job: Job, test: Holdout) -> Measured:
-        lists, unsampled = test.both_lists(fitted.ranker, max(self.options.k))
+    def _measure(self, fitted: Fitted, job: Job, test: Backtest) -> Measured:
+        lists, unsampled = test.both_lists(fitted.rankers(test), max(self.options.k), job.threads)
         measured: dict[str, Any] = {"validation": fitted.validation_score(job)}
         measured |= _measure_coverage((unsampled or lists).items, job.rows)
         if job.rows.clean is not None and (suspicion := fitted.suspicion()) is not None:

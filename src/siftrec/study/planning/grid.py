@@ -27,7 +27,7 @@ class Dataset:
     def __init__(self, split: Split, protocol: Protocol) -> None:
         split.check_testable()
         self.parts = split.under(protocol)
-        Validation.of(self.parts)  # Report unusable validation data once, not in every run.
+        Validation.check(self.parts)  # Report unusable validation data once, not in every run.
         self.findings = audit(split, protocol)
         self._for_model: dict[type[Estimator], Parts] = {}
         self._by_columns: dict[Any, Parts] = {}
@@ -81,11 +81,11 @@ def expand(options: StudyOptions, parts: Parts) -> Grid:
     """Expand a study's options into the competitors and rules that can run on the data."""
     grid = Grid()
     try:
-        models = MODELS.find_all(options.models or (*DEFAULT_MODELS, *baselines_for(parts.train)))
+        models = MODELS.find_all(options.models or (*DEFAULT_MODELS, *baselines_for(parts)))
     except NoTorchError as error:
         if options.models:
             raise
-        models = baselines_for(parts.train)
+        models = baselines_for(parts)
         grid.skipped.append(str(error))
     methods = methods_for(models, options.methods)
     rules = RULES.find_all(options.rules)

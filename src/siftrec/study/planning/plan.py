@@ -22,15 +22,17 @@ from siftrec.study.storage.store import Store, code_fingerprint, key_of
 class Plan:
     """The tasks of three stages, which must run in order: `searches`, `later_searches`, `runs`."""
 
-    def __init__(self, arm: Arm, store: Store, free_memory: float | None = None) -> None:
+    def __init__(
+        self, arm: Arm, store: Store, free_memory: float | None = None, is_only: bool = False
+    ) -> None:
         split, options = arm.split, arm.options
         if arm.noise is not None:
-            split = with_noise(split, arm.noise, max(options.noise))
+            split = with_noise(split.with_one_cutoff(), arm.noise, max(options.noise))
         self.arm, self.split, self.options, self.store = arm, split, options, store
         self.data = Dataset.of(split, options.protocol)
         with memory.assumed(free_memory):
             self.grid = expand(options, self.data.parts)
-        self.nonce = uuid4().hex
+        self.is_only, self.nonce = is_only, uuid4().hex
 
     @cached_property
     def searches(self) -> dict[str, TuningTask]:
@@ -84,7 +86,7 @@ class Plan:
         return recipe
 
     def _plan_search(self, recipe: Recipe, label: str) -> TuningTask | None:
-        if not (self.options.tune and (space := search_space(recipe))):
+        if not (self.options.tune and (space := search_space(recipe, self.data.parts.train))):
             return None
         label = f"{self.split.name}: {label}"
         parts, key = self.data.parts_for(recipe.model.cls), self._key(recipe, list(space.items()))
@@ -108,6 +110,7 @@ class Plan:
             seed,
             is_base=is_built_in and self._can_be_continued(recipe),
             is_resumable=is_built_in,
+            is_alone=self.is_only and len(self.grid.competitors) == 1 and not recipe.has_epochs,
         )
 
     def _plan_base(self, recipe: Recipe, rules: list[Spec[Rule]], seed: int) -> RunTask | None:

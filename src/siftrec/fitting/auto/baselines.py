@@ -1,0 +1,67 @@
+"""The simple models that `fit` compares any model with, chosen on validation data."""
+
+from dataclasses import replace
+from typing import Any
+
+from siftrec.common.component import Spec
+from siftrec.common.threads import blas_threads
+from siftrec.data.interactions import Interactions
+from siftrec.evaluation.backtest import Window
+from siftrec.evaluation.validation import Validation
+from siftrec.fitting.auto.choice import AutoOptions
+from siftrec.fitting.auto.popular import PopularLists
+from siftrec.fitting.auto.trials import Trials, Tried
+from siftrec.models.ease import EASE
+from siftrec.models.estimator import Job
+from siftrec.models.itemknn import ItemKNN
+from siftrec.models.repeat import Repeat
+
+SHARES = {Repeat: 1, ItemKNN: 0.2, EASE: 0.35}
+"""Each runs with its defaults, if that takes no more than this share of the budget that is left."""
+
+
+class Baselines:
+    """The first stage of a search: lists for everyone, tuned, and then the plain models."""
+
+    def __init__(self, config: AutoOptions, job: Job) -> None:
+        assert job.validation
+        data = _readable(job.validation, config)
+        self.trials = trials = Trials(
+            data, config.budget_for(data.train), job.threads, job.progress
+        )
+        self.judge = trials.judge_of(data.backtest.only_histories() or data.backtest)
+        has_periods = bool(config.refit) and data.train.times is None and not data.is_random
+        self.lists = PopularLists(trials, has_periods)
+        self.popular = self.lists.search(self.judge)
+        self.plain: dict[type, Tried] = {}
+        for model, share in SHARES.items():
+            suits = data.train.n_items <= model.practical_items and (
+                job.repeats or model is not Repeat
+            )
+            if suits and (tried := trials.attempt(Spec.of(model), self.judge, trials.share(share))):
+                self.plain[model] = tried
+        every = self.popular.plain, self.popular.best, *self.plain.values()
+        self.best = max(every, key=lambda tried: tried.scores.plain.mean())
+
+
+def best_baseline(job: Job) -> Spec[Any]:
+    with blas_threads(1):
+        return Baselines(AutoOptions(reviews=False), job).best.spec
+
+
+def _readable(data: Validation, config: AutoOptions) -> Validation:
+    def rows_of(rows: Interactions) -> Interactions:
+        rows = rows if config.signal else replace(rows, signal=None, clean=None, types=None)
+        return rows if config.reviews else rows.without_reviews()
+
+    train, backtest = rows_of(data.train), data.backtest
+    windows = tuple(
+        Window(
+            replace(holdout, targets=rows_of(holdout.targets)),
+            rows_of(rows) if is_later else train,
+            is_later,
+        )
+        for holdout, rows, is_later in backtest.windows
+    )
+    backtest = replace(backtest, windows=windows)
+    return replace(data, train=train, rows=rows_of(data.rows), backtest=backtest)
