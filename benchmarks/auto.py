@@ -2,101 +2,108 @@
 
     python benchmarks/auto.py DATA_FOLDER OUT [NAME...]
 
-`DATA` below has the names, and where each set lies in DATA_FOLDER. Each study's scores are kept in
-OUT, so a second call runs only what is missing.
+`DATA` below has the names, and where each set lies in DATA_FOLDER. On each, `auto` meets every
+closed-form model, tuned on the same rows. Scores are kept in OUT, so a second call runs only what
+is missing.
 """
 
+import logging
 import sys
-import time
 from pathlib import Path
 
 from joblib import Memory
 
 import siftrec
 from siftrec.evaluation.statistics import Estimate
+from siftrec.models.registry import MODELS
 
 PUBLISHED = {"protocol": "published", "k": 20}
 LAST = {"split": "last", "k": 10}
 DATA = {
     "ml100k": ("ml100k", PUBLISHED | {"clean": "signal >= 5"}),
     "adressa": ("adressa", PUBLISHED | {"clean": "signal >= 1"}),
+    "modcloth": ("modcloth", PUBLISHED | {"clean": "signal >= 5"}),
+    "coat": ("coat", {"negative": "auto"}),
+    "ml-latest-small": ("ml-latest-small/ratings.csv", {}),
+    "deskdrop": ("deskdrop/events.csv.gz", {}),
+    "online-retail": ("online-retail", {"repeats": True, "negative": "auto", "split": "rolling"}),
+    "citeulike": ("citeulike/log.csv.gz", {}),
     "amazon-toys": ("amazon-toys/rating.zip", LAST | {"aspects": "amazon-toys/sentiment.zip"}),
     "amazon-instruments": ("amazon-instruments/reviews_Musical_Instruments_5.json.gz", LAST),
-    "amazon-digital-music": ("amazon-digital-music/rating.zip", {"k": 20}),
-    "ml-latest-small": ("ml-latest-small/ratings.csv", {"k": 20}),
-    "modcloth": ("modcloth", PUBLISHED | {"clean": "signal >= 5"}),
+    "amazon-magazines": ("amazon-magazines", {}),
+    "amazon-digital-music": ("amazon-digital-music/rating.zip", {}),
+    "amazon-spammers": ("amazon-spammers/ratings.csv.gz", {}),
+    "gowalla": ("gowalla", {}),
+    "yelp2018": ("yelp2018", {}),
+}
+RIVALS = "popularity recent trending itemknn ease sparse-ease graph-filter svd als profiles repeat"
+MOST_TRIALS, FEWEST_TRIALS, TUNING_SECONDS = 30, 4, 25
+VARIANTS = {
+    "ml100k": [{"signal": False}, {"refit": True}, {"signal": False, "refit": True}],
+    "adressa": [{"signal": False}, {"refit": True}],
+    "amazon-toys": [{"reviews": False}],
+    "amazon-instruments": [{"reviews": False}],
 }
 
 
-def auto(**options):
-    return {"models": "auto", "settings": {"auto": options}}
+def load(folder, name):
+    """The split, and the options of its study."""
+    path, options = DATA[name]
+    reading = {n: value for n, value in options.items() if n not in PUBLISHED}
+    if "aspects" in reading:
+        reading["aspects"] = str(folder / reading["aspects"])
+    return siftrec.load(folder / path, **reading), {n: options[n] for n in options.keys() & PUBLISHED}
 
 
-BASELINES = {"baselines": {"models": "popularity,recent,itemknn,ease"}}
-USUAL = BASELINES | {"auto": auto()}
-REVIEWS = USUAL | {
-    "auto without reviews": auto(reviews=False),
-    "tuned itemknn": {"models": "itemknn", "tune": 15},
-}
-STUDIES = dict.fromkeys(DATA, USUAL) | {
-    "ml100k": USUAL | {"auto without the signal": auto(signal=False)},
-    "adressa": BASELINES
-    | {
-        "auto": auto(),
-        "auto without the signal": auto(signal=False),
-        "auto with refit": auto(refit=True),
-    },
-    "amazon-toys": REVIEWS
-    | {
-        "tuned ease": {"models": "ease", "tune": 3},
-    },
-    "amazon-instruments": REVIEWS
-    | {
-        "tuned ease": {"models": "ease", "tune": 15},
-        "tuned bpr": {"models": "bpr", "tune": 10, "seeds": 3, "eval_every": 5},
-    },
-}
+def measure(folder, name, **options):
+    """The model's validation score, each list's test score and user, and any reasons."""
+    split, shared = load(folder, name)
+    study = siftrec.bench(split, jobs=1, **shared, **options)
+    (side,), (outcome,) = study.sides(study.manifest.datasets[0], "ndcg"), study.outcomes.values()
+    return side, outcome.findings.get("reasons", [])
 
 
-def measure(folder, name, options):
-    """Each model's seeds × users table of scores, CPU seconds a run, and auto's reasons."""
-    path, shared = DATA[name]
-    if "aspects" in shared:
-        shared = shared | {"aspects": str(folder / shared["aspects"])}
-    start = time.process_time()
-    study = siftrec.bench(folder / path, jobs=1, **shared, **options)
-    seconds = (time.process_time() - start) / len(study.outcomes)
-    sides = study.sides(study.manifest.datasets[0], "ndcg")
-    reasons = [outcome.findings.get("reasons", []) for outcome in study.outcomes.values()]
-    return {side.competitor.model: side.table() for side in sides}, seconds, reasons
+def tuned_rivals(split):
+    """Each rival that suits the data, and its number of trials. A slow one gets fewer."""
+    train, solves = split.train, 1
+    if split.rolling and split.rolling.timeline.ages_fast:
+        solves = len(split.rolling.events) // 2
+    for cls in map(MODELS.find, RIVALS.split()):
+        config, is_useless = cls.Config(), cls.name == "repeat" and not split.repeats
+        if not (is_useless or train.n_items > cls.practical_items or cls.obstacle(config, train)):
+            affordable = int(TUNING_SECONDS / (solves * cls.seconds(config, train) + 0.3))
+            yield cls.name, min(max(affordable, FEWEST_TRIALS), MOST_TRIALS)
 
 
 def gain(ours, theirs):
-    estimate, base = Estimate.of(ours - theirs), theirs.mean()
+    estimate, base = Estimate.of(ours.table() - theirs.table(), ours.users), theirs.table().mean()
     low, high = estimate.interval()
     return f"{estimate.mean / base:+.1%} ({low / base:+.1%} to {high / base:+.1%})"
 
 
+def score(side):
+    estimate = Estimate.of(side.table(), side.users)
+    return f"{estimate.mean:.4f} ± {estimate.margin():.4f}"
+
+
 def show(folder, out, name):
-    tables, best = {}, None
-    for label, options in STUDIES[name].items():
-        found, seconds, reasons = Memory(out, verbose=0).cache(measure)(folder, name, options)
-        # The baseline is picked by its test score, which can only count against auto.
-        model = max(found, key=lambda model: found[model].mean())
-        table = tables[label] = found[model]
-        best = table if best is None else best
-        estimate = Estimate.of(table)
-        print(
-            f"{name}, {label} ({model}): {estimate.mean:.4f} ± {estimate.margin():.4f}, "
-            f"seeds {table.mean(1).round(4)}, {gain(table, best)}, {seconds:.0f} s of CPU a run"
-        )
-        for line in (line for lines in reasons for line in lines if line.startswith("Chose")):
-            print(f"    {line}")
-        if label.startswith("tuned") or label == "auto without reviews":
-            print(f"    auto's gain over it: {gain(tables['auto'], table)}", flush=True)
+    cached, (split, _) = Memory(out, verbose=0).cache(measure), load(folder, name)
+    rivals = {
+        f"{model}, {trials} trials": cached(folder, name, models=model, tune=trials)[0]
+        for model, trials in tuned_rivals(split)
+    }
+    auto, reasons = cached(folder, name, models="auto")
+    print(f"{name} ({split.strategy}), auto: {score(auto)}")
+    print(*(f"    {line}" for line in reasons if line.startswith("Chose")))
+    for label, side in sorted(rivals.items(), key=lambda pair: -pair[1].table().mean()):
+        print(f"    {label}: {score(side)}. auto gains {gain(auto, side)}")
+    for options in VARIANTS.get(name, ()):
+        side, _ = cached(folder, name, models="auto", settings={"auto": options})
+        print(f"    auto with {options}: {score(side)}. auto gains {gain(auto, side)}", flush=True)
 
 
 if __name__ == "__main__":
+    logging.getLogger("siftrec").setLevel(logging.ERROR)
     folder, out = map(Path, sys.argv[1:3])
     for name in sys.argv[3:] or DATA:
         show(folder, out, name)

@@ -276,8 +276,8 @@ def _check_strategy(split: Split) -> Iterator[Finding]:
             "strategy",
             "info",
             f"The {split.strategy} split orders each user's rows by time, so training sees other "
-            "users' later rows, and scores can be higher than in deployment. The default is "
-            f"global-time only if that leaves {ENOUGH_TEST_USERS} test users with a history.",
+            "users' later rows, and scores can be higher than in deployment. By default, all users "
+            f"share a time line only if it leaves {ENOUGH_TEST_USERS} test users with a history.",
         )
 
 

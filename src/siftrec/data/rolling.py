@@ -41,7 +41,7 @@ class Timeline(NamedTuple):
     def describe(self) -> str:
         count, horizon = len(self.cutoffs) // 2, duration_in_words(self.horizon)
         each = f"each of {count} cut-offs" if count > 1 else "one cut-off"
-        return f"the {horizon} after {each}"
+        return f"the {horizon.removeprefix('1 ')} after {each}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,7 +49,7 @@ def fit(split: Split, options: FitOptions) -> Saved:
     with stages() as begin:
         job = Job.of(parts, rules=[rule], is_shipped=True, **running)
         (recipe, chosen, _), candidates = _choose(recipes, job, begin)
-        baseline = _baseline(chosen, job, begin)
+        baseline = _baseline(recipe, chosen, job, begin)
         job = replace(job, validation=None, lengths=chosen.lengths)
         begin("Testing")
         facts = score_on_test(chosen, baseline, parts, job, options.k) | chosen.account
@@ -171,10 +171,10 @@ def _choose(recipes: list[Recipe], job: Job, begin: Stage) -> tuple[Attempt, lis
     return best, sorted(candidates, key=lambda candidate: -(candidate.validation or 0))
 
 
-def _baseline(chosen: Fitted, job: Job, begin: Stage) -> Spec[Any]:
+def _baseline(recipe: Recipe, chosen: Fitted, job: Job, begin: Stage) -> Spec[Any]:
     """The best simple model on validation data, which a search has found already."""
     if found := chosen.account.get("baseline"):
         return Member(**found).spec
     if not job.validation:
         return Spec.of(Popularity)
-    return best_baseline(replace(job, progress=begin("Trying the baselines")))
+    return best_baseline(recipe.model, replace(job, progress=begin("Trying the baselines")))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, field_validator
+from pydantic import NonNegativeFloat, field_validator
 from scipy.sparse import csr_array
 
 from siftrec.common.options import Options, Search, Weights
@@ -69,8 +69,9 @@ class ItemToItem(WeighsRows):
     class Config(BySignal):
         focus: Annotated[NonNegativeFloat, Search(0, 1.5)] = 0
         """In a user's list, their nth latest item counts as n to the power of minus this."""
-        half_life: Annotated[PositiveFloat | None, Search(0.03, 10, log=True)] = None
-        """In solving, a row's weight halves each time this share of all rows has come after it."""
+        half_life: Annotated[NonNegativeFloat | None, Search(0.03, 10, log=True)] = None
+        """In solving, a row's weight halves each time this share of all rows has come after it.
+        0 is the same as none."""
 
     needs_shared_items = True
 

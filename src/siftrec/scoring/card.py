@@ -33,7 +33,7 @@ class Verdict(BaseModel, defer_build=True):
     coverage: float
     """The share of the items that are in some test list."""
     period: str | None
-    """What a rolling split scored, such as "the 1 day after each of 7 cut-offs"."""
+    """What a rolling split scored, such as "the day after each of 7 cut-offs"."""
     horizon: float | None
     """That period's length, in seconds."""
 

@@ -1,6 +1,7 @@
 """The simple models that `fit` compares any model with, chosen on validation data."""
 
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 from siftrec.common.component import Spec
@@ -16,14 +17,15 @@ from siftrec.models.estimator import Job
 from siftrec.models.itemknn import ItemKNN
 from siftrec.models.repeat import Repeat
 
-SHARES = {Repeat: 1, ItemKNN: 0.2, EASE: 0.35}
-"""Each runs with its defaults, if that takes no more than this share of the budget that is left."""
+LEAST_BUDGET = 3
+EASE_SHARE = 0.35
+"""It runs only within this share of the budget. The other baselines are quick, and always run."""
 
 
 class Baselines:
     """The first stage of a search: lists for everyone, tuned, and then the plain models."""
 
-    def __init__(self, config: AutoOptions, job: Job) -> None:
+    def __init__(self, config: AutoOptions, job: Job, left_out: type | None = None) -> None:
         assert job.validation
         data = _readable(job.validation, config)
         self.trials = trials = Trials(
@@ -34,19 +36,21 @@ class Baselines:
         self.lists = PopularLists(trials, has_periods)
         self.popular = self.lists.search(self.judge)
         self.plain: dict[type, Tried] = {}
-        for model, share in SHARES.items():
-            suits = data.train.n_items <= model.practical_items and (
-                job.repeats or model is not Repeat
-            )
-            if suits and (tried := trials.attempt(Spec.of(model), self.judge, trials.share(share))):
+        for model in (Repeat, ItemKNN, EASE) if job.repeats else (ItemKNN, EASE):
+            limit = trials.share(EASE_SHARE) if model is EASE else inf
+            suits = data.train.n_items <= model.practical_items and model is not left_out
+            if suits and (tried := trials.attempt(Spec.of(model), self.judge, limit)):
                 self.plain[model] = tried
         every = self.popular.plain, self.popular.best, *self.plain.values()
         self.best = max(every, key=lambda tried: tried.scores.plain.mean())
 
 
-def best_baseline(job: Job) -> Spec[Any]:
+def best_baseline(model: Spec[Any], job: Job) -> Spec[Any]:
+    """The best rival of this model. The budget is about what the model itself took."""
+    seconds = max(model.cls.seconds(model.config, job.rows), LEAST_BUDGET)
+    options = AutoOptions(reviews=False, budget=min(seconds, AutoOptions().budget_for(job.rows)))
     with blas_threads(1):
-        return Baselines(AutoOptions(reviews=False), job).best.spec
+        return Baselines(options, job, left_out=model.cls).best.spec
 
 
 def _readable(data: Validation, config: AutoOptions) -> Validation:

@@ -25,7 +25,6 @@ WEIGHTING: Ladders = {
     "half_life": (None, 1, 0.3, 0.1, 0.03),
     "repeat_power": (0, 0.25, 0.5, 1),
 }
-"""A family starts from the values that were best in those before it."""
 BY_TYPE: Ladders = {"event_weights": (1 / 16, 1 / 4, 1 / 2, 1, 2, 4, 16)}
 """It stands for a ladder for each event type but the commonest. Only cheap models climb these."""
 MOST_TYPES = 6
@@ -49,6 +48,8 @@ RIDGE: Ladders = {
     "dropout": (0, 1, 3, 10),
     "balance": (-0.2, 0, 0.2),
 }
+SHARED = WEIGHTING | BY_TYPE | BY_ORDER
+"""A family starts from the values of these that were best for the first."""
 SIZES = ("neighbours", "dim")
 
 
@@ -79,11 +80,8 @@ class Family(NamedTuple):
 
 FIRST = Family(
     GraphFilter,
-    WEIGHTING
-    | BY_TYPE
-    | BY_ORDER
     # Rows held out at random favour a lower balance than later rows do, so it stops at 0.3.
-    | {"balance": (0.3, 0.4, 0.5), "neighbours": (30, 100, 200, 500, 1000)},
+    {"balance": (0.3, 0.4, 0.5), "neighbours": (30, 100, 200, 500, 1000)} | WEIGHTING | BY_ORDER,
     {"dim": 0},  # The blend weighs `svd` in its place.
     ("neighbours", 100),
 )

@@ -1,14 +1,13 @@
 """The search: the baselines, a good start for each family of models, steps from those, a blend."""
 
 from dataclasses import replace
-from math import inf
 from typing import Any, NamedTuple
 
 from siftrec.common.component import Spec
 from siftrec.fitting.auto import families
 from siftrec.fitting.auto.baselines import Baselines
 from siftrec.fitting.auto.choice import AutoOptions, Choice, Member
-from siftrec.fitting.auto.families import Family, usable_ladders, within_size
+from siftrec.fitting.auto.families import Family, Ladders, usable_ladders, within_size
 from siftrec.fitting.auto.mixing import best_mix
 from siftrec.fitting.auto.reasons import reasons
 from siftrec.fitting.auto.trials import Tried, best_of, hill_climb
@@ -20,9 +19,7 @@ from siftrec.models.trending import Lift
 from siftrec.scoring.scorers import Scorer
 
 # Each is a share of the budget that is left.
-LIFT_SHARE, FIRST_SHARE, START_SHARE, CLIMB_SHARE = 0.15, 0.3, 0.5, 0.4
-SCARCE = 0.15
-"""If the first family takes this share of the budget, only one more may fit, so it may take all."""
+LIFT_SHARE, FIRST_SHARE, START_SHARE, CLIMB_SHARE = 0.15, 0.3, 0.65, 0.4
 
 
 class Found(NamedTuple):
@@ -63,22 +60,16 @@ class BlendSearch:
 
     def best_of_families(self) -> list[Tried]:
         """Every family gets a good start before any is improved. The best are improved first."""
-        found, known, share = [], {}, START_SHARE
-        if self.repeats and (own := self.start(families.REPEAT, 1)):
-            found.append(self.climb(families.REPEAT, own, LIFT_SHARE))
-        if first := self.start(families.FIRST, START_SHARE, is_needed=True):
-            is_scarce = self.trials.solving_cost(first.spec) > SCARCE * self.trials.budget
-            share = 1 if is_scarce else share
-            first = self.with_trend(first)
-            found.append(
-                first := self.climb(families.FIRST, first, 0 if is_scarce else FIRST_SHARE)
-            )
-            known = first.spec.config.model_dump()
-        started = [
-            (family, tried)
-            for family in families.FAMILIES
-            if self.suits(family) and (tried := self.start(family, share, known))
-        ]
+        found, started, known = [], [], {}
+        if self.repeats and (own := self.start(families.REPEAT, {})):
+            found.append(self.climb(families.REPEAT.ladders, own, LIFT_SHARE))
+        if first := self.start(families.FIRST, {}):
+            first = self.climb(families.SHARED, self.with_trend(first), FIRST_SHARE)
+            started.append((families.FIRST.ladders, first))
+            known = first.spec.config.model_dump(include=set(families.SHARED))
+        for family in filter(self.suits, families.FAMILIES):
+            if tried := self.start(family, known):
+                started.append((family.ladders, tried))
         self.baselines.plain.clear()  # Their memory is freed.
         started.sort(key=lambda pair: pair[1].scores.merit)
         while started:
@@ -97,32 +88,23 @@ class BlendSearch:
         self.trials.spent += cost
         return True
 
-    def start(
-        self,
-        family: Family,
-        share: float,
-        known: dict[str, Any] | None = None,
-        is_needed: bool = False,
-    ) -> Tried | None:
-        """The largest start that the share affords, with the weights `known` to be good."""
-        shared = (
-            family.ladders.keys() & (families.WEIGHTING | families.BY_ORDER)
-            | families.BY_TYPE.keys()
-        )
-        specs = family.starts(self.train, **{n: v for n, v in (known or {}).items() if n in shared})
-        plain, limit = self.baselines.plain.get(family.model), self.trials.share(share)
-        for spec in specs:
-            is_last = is_needed and spec is specs[-1]
-            if tried := self.trials.attempt(spec, self.judge, inf if is_last else limit, plain):
-                return best_of(tried, plain and self.rescored(plain))
-        return plain and self.rescored(plain)
+    def start(self, family: Family, known: dict[str, Any]) -> Tried | None:
+        """The largest start that the budget affords, with the values `known` to be good."""
+        shared = family.ladders.keys() | families.BY_TYPE.keys()
+        specs = family.starts(self.train, **{n: v for n, v in known.items() if n in shared})
+        plain, limit = self.baselines.plain.get(family.model), self.trials.share(START_SHARE)
+        if plain and plain.spec.config.model_dump() == specs[0].config.model_dump():
+            return self.rescored(plain)
+        tries = (self.trials.attempt(spec, self.judge, limit, plain) for spec in specs)
+        found = [next(filter(None, tries), None), plain and self.rescored(plain)]
+        return best_of(*found) if any(found) else None
 
     def rescored(self, plain: Tried) -> Tried | None:
         """A baseline, under any trend that was found after it."""
         return self.trials.record(plain.spec, plain.scorers, self.judge, 0) if self.lift else plain
 
-    def climb(self, family: Family, start: Tried, share: float) -> Tried:
-        ladders = usable_ladders(family.model, family.ladders, self.train)
+    def climb(self, ladders: Ladders, start: Tried, share: float) -> Tried:
+        ladders = usable_ladders(start.spec.cls, ladders, self.train)
         return self.trials.climb(
             start, within_size(ladders, start.spec, self.train), self.judge, share
         )

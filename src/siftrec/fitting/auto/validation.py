@@ -69,7 +69,7 @@ class ValidationScorer:
         `rows` are those of the validation part, among which a signal has its percentile.
         """
         most = min(
-            max(int(SCORES_A_SECOND * budget / rows.n_items), FEWEST_USERS), USERS_ACROSS_MODELS
+            max(int(SCORES_A_SECOND * budget / rows.n_items), 2 * FEWEST_USERS), USERS_ACROSS_MODELS
         )
         backtest = (backtest.only_clean() or backtest).sample(most)
         grading = weighting_of(rows, BySignal(signal_power=GAIN_POWER))
