@@ -52,7 +52,9 @@ def load(folder, name):
     reading = {n: value for n, value in options.items() if n not in PUBLISHED}
     if "aspects" in reading:
         reading["aspects"] = str(folder / reading["aspects"])
-    return siftrec.load(folder / path, **reading), {n: options[n] for n in options.keys() & PUBLISHED}
+    return siftrec.load(folder / path, **reading), {
+        n: options[n] for n in options.keys() & PUBLISHED
+    }
 
 
 def measure(folder, name, **options):

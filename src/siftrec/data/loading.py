@@ -106,6 +106,7 @@ def _split(source: Source, options: DataOptions, preference: Preference) -> Spli
         drops_negatives=options.names_negatives,
         access=source.access,
         reading=reading,
+        is_random=bool(division and division.strategy == "random"),
         rolling=timeline and Rolling(timeline, *map(tuple, by_cutoff)),
     )
 

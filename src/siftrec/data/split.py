@@ -34,7 +34,7 @@ class Parts:
     hidden: Interactions | None = None
     """Pairs that test lists leave out, beside any that the user has had."""
     is_random: bool = False
-    """Whether the parts are known not to follow one another in time."""
+    """Whether the validation rows were drawn at random, and so are no later than the training's."""
     repeats: bool = False
     """Whether a list may hold what the user has had."""
     rejected: Interactions | None = None
@@ -96,6 +96,8 @@ class Split:
     reading: str = ""
     """How the log was read, as JSON, so that later events can be read in the same way."""
     rolling: Rolling | None = None
+    is_random: bool = False
+    """Whether the validation rows were drawn at random."""
 
     def under(self, protocol: Protocol) -> Parts:
         """`strict` drops targets that cannot be hit; `published` counts them, as the paper does."""
@@ -117,7 +119,7 @@ class Split:
             test.positives(),
             serves_popular=protocol == "strict",
             hidden=_all_pairs(hidden, self.hidden) if hidden else self.hidden,
-            is_random=self.strategy == "random",
+            is_random=self.is_random,
             repeats=self.repeats,
             rejected=rejected and rejected.resized(train.n_users, train.n_items),
             aside=aside and aside.resized(train.n_users, train.n_items),

@@ -15,7 +15,7 @@ SHORTEST_BUDGET, USUAL_BUDGET, USUAL_ROWS = 10, 60, 100_000
 
 class AutoOptions(Options):
     budget: PositiveFloat | None = None
-    """Estimated seconds of search on one core. By default 60 at 100,000 rows, and 120 at 10⁷."""
+    """Estimated seconds of search on one core. By default 60 at 100,000 rows, and 95 at 10⁷."""
     signal: bool = True
     """Whether to read the signal and --clean, in training and validation rows."""
     reviews: bool = True
@@ -27,7 +27,7 @@ class AutoOptions(Options):
         """It grows slowly on a large log, where the first settings are good and trials are dear."""
         size = len(train) / USUAL_ROWS
         return self.budget or max(
-            USUAL_BUDGET * size ** (0.5 if size < 1 else 0.15), SHORTEST_BUDGET
+            USUAL_BUDGET * size ** (0.5 if size < 1 else 0.1), SHORTEST_BUDGET
         )
 
 
