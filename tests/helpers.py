@@ -1,6 +1,7 @@
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import torch
 
 from siftrec.common.component import Spec
@@ -97,3 +98,14 @@ def method_on(rows, model, method, planned_epochs=10):
 def same_weights(first, second, tolerance=0.0):
     ours, theirs = first.state_dict(), second.state_dict()
     return all(torch.allclose(ours[name], theirs[name], 0, tolerance) for name in ours)
+
+
+def news(days=100, each=150, users=600):
+    """A log in which six items appear each day, and fade within days. Each user mostly reads one
+    of three topics."""
+    rng, size = np.random.default_rng(0), days * each
+    moments, readers = np.sort(rng.uniform(0, days, size)), rng.integers(users, size=size)
+    births = np.maximum(np.floor(2 * (moments - rng.exponential(1.5, size))), 0).astype(int)
+    topics = np.where(rng.random(size) < 0.9, readers % 3, rng.integers(3, size=size))
+    times = (1_700_000_000 + 86_400 * moments).round()
+    return pd.DataFrame({"user": readers, "item": 3 * births + topics, "time": times})

@@ -74,7 +74,9 @@ def test_a_sound_split_has_no_warnings_until_its_items_drift():
     stable = "Item popularity is stable between training and validation."
     assert stable in [f.message for f in audit(load(log))]
     log.loc[(log.index >= 12_000) & (log.index % 2 == 0), "item"] += "-new"
-    assert "drift" in [f.kind for f in audit(load(log)) if f.level == "warning"]
+    assert load(log).strategy == "rolling"
+    split = load(log, DataOptions(split="global-time"))
+    assert "drift" in [f.kind for f in audit(split) if f.level == "warning"]
 
 
 def test_a_few_items_with_most_rows_are_a_warning():

@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from siftrec import SiftrecError
 from siftrec.data.mentions import cells
 from siftrec.models.profiles import term_counts
+from siftrec.models.trending import Lift
 from siftrec.models.weighting import BySignal, weighting_of
 from siftrec.testing import check_contract, planted
 
@@ -79,7 +80,7 @@ def test_profiles_of_full_rank_give_the_cosines_of_tf_idf():
     np.testing.assert_allclose(found, dense(1) @ terms @ terms.T, atol=0.01)
 
 
-@pytest.mark.parametrize("name", ["svd", "profiles", "als"])
+@pytest.mark.parametrize("name", ["svd", "profiles", "als", "graph-filter"])
 def test_a_factored_model_finds_the_groups(name):
     check_contract(name, settings={f"{name}.dim": 4})
 
@@ -89,6 +90,8 @@ def test_a_factored_model_finds_the_groups(name):
     [
         ("ease", {"focus": 1}, "need times"),
         ("itemknn", {"proximity": 1}, "need times"),
+        ("graph-filter", {"direction": 1}, "need times"),
+        ("trending", {}, "needs times"),
         ("popularity", {"signal_power": 1}, "needs a signal"),
         ("profiles", {}, "needs reviews"),
     ],
@@ -96,3 +99,52 @@ def test_a_factored_model_finds_the_groups(name):
 def test_an_option_without_its_column_is_refused(name, options, message):
     with pytest.raises(SiftrecError, match=message):
         recipe((name, options)).check(rows_of([[0], [1]], 2))
+
+
+def test_a_vote_for_an_earlier_item_is_cut():
+    rows = rows_of([[0, 1]], 2, times=np.array([1.0, 2]))
+    likeness = solved(("itemknn", {"direction": 0.75, "shrink": 0}), rows).likeness(np.arange(2))
+    np.testing.assert_allclose(likeness, [[0, 1], [0.25, 0]])
+
+
+def test_graph_filter_is_the_normalised_gram_plus_its_main_directions():
+    clicks, sizes = dense(1), TRAIN.item_counts
+    normal = clicks / np.sqrt(np.outer(clicks.sum(1), sizes))
+    directions = np.linalg.svd(normal)[2][:4]
+    gram = normal.T @ normal * (1 - np.eye(len(sizes)))
+    for smoothing, tolerance in ((0, 1e-5), (0.5, 0.02)):
+        expected = clicks / sizes**0.4 @ (gram + smoothing * directions.T @ directions) * sizes**0.4
+        found = scores("graph-filter", dim=4, smoothing=smoothing)
+        np.testing.assert_allclose(found, expected, atol=tolerance)
+
+
+NORMALISED = {"l2": 5, "dropout": 0.5, "activity": 0.5, "balance": 0.2}
+
+
+def test_normalised_ease_follows_its_formula():
+    clicks, sizes, votes = dense(1), TRAIN.item_counts, TRAIN.user_counts**-0.5
+    gram = clicks.T * votes / votes[TRAIN.users].mean() @ clicks
+    inverse = np.linalg.inv(gram + np.diag(5 + 0.5 * sizes))
+    weights = (np.eye(len(sizes)) - inverse / inverse.diagonal()) * (sizes[:, None] / sizes) ** 0.2
+    np.testing.assert_allclose(scores("ease", **NORMALISED), clicks @ weights, atol=1e-5)
+
+
+def test_sparse_ease_is_ease_where_a_block_holds_every_item():
+    rng = np.random.default_rng(0)
+    rows = rows_of([rng.choice(12, rng.integers(3, 9), replace=False) for _ in range(60)], 13)
+    ease, sparse = (solved((name, NORMALISED), rows, 3) for name in ("ease", "sparse-ease"))
+    np.testing.assert_allclose(dense_scores(sparse, rows), dense_scores(ease, rows), atol=1e-5)
+    assert solved(("sparse-ease", {"neighbours": 4}), rows).nearest.shape == (13, 5)
+
+
+def test_trending_halves_an_event_by_its_age_and_favours_young_items():
+    days = np.array([10.0, 9, 10, 0, 10])
+    rows = rows_of([[0, 1], [1, 2], [2]], 4, times=86_400 * days)
+    found = solved(("trending", {"days": 1, "age_power": 1}), rows).counts
+    np.testing.assert_allclose(found, [1, 1.5 / 6, (1 + 2**-10) / 51, 0], rtol=1e-6)
+
+
+def test_lift_is_the_share_of_the_trend_over_the_share_of_all_time():
+    rows = rows_of([[0, 1]] * 99, 3, times=np.tile([0.0, 86_400 * 100], 99))
+    lift = Lift(Lift.Config(age_power=0), rows).solve().counts
+    np.testing.assert_allclose(lift, [0.01, 1.99, 1], rtol=1e-5)

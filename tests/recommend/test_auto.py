@@ -10,12 +10,13 @@ import siftrec
 from siftrec.common import memory
 from siftrec.common.component import Spec
 from siftrec.data.mentions import cells
+from siftrec.evaluation.backtest import Backtest, Window
 from siftrec.evaluation.holdout import Holdout
-from siftrec.evaluation.validation import Validation
 from siftrec.fitting.auto import families
 from siftrec.fitting.auto.choice import Choice, Member
 from siftrec.fitting.auto.estimator import Auto
-from siftrec.fitting.auto.mixing import ItemPool, best_mix, best_shares, without_idle_members
+from siftrec.fitting.auto.mixing import best_mix, best_shares, without_idle_members
+from siftrec.fitting.auto.pool import SOFTNESS, ItemPool
 from siftrec.fitting.auto.trials import Tried
 from siftrec.fitting.auto.validation import ValidationScorer
 from siftrec.models.estimator import Job
@@ -41,7 +42,7 @@ def searched(split, parts=None, **options):
 
 
 def judge_of(targets, train):
-    return ValidationScorer(targets, Validation(train, targets, Holdout(targets, train)), 1, 1)
+    return ValidationScorer.of(Backtest((Window(Holdout(targets, train), train),)), targets, 1, 1)
 
 
 def test_it_is_the_default_and_explains_its_choice(split, capsys):
@@ -53,28 +54,26 @@ def test_it_is_the_default_and_explains_its_choice(split, capsys):
     assert choice in repr(model)
 
 
-def test_it_tries_the_baselines_and_then_each_family(model):
-    tried = [trial["candidate"] for trial in model.card.trials]
-    assert tried[:4] == ["popularity", "recent", "itemknn", "ease"]
-    assert [*dict.fromkeys(label.split()[0] for label in tried)][4:] == ["svd", "als"]
+def test_it_tries_the_baselines_and_starts_every_family_before_it_improves_them(model):
+    tried = [trial["candidate"].split()[0] for trial in model.card.trials]
+    kinds = [name for name in dict.fromkeys(tried) if name != "lift"]
+    assert kinds[:6] == ["popularity", "trending", "recent", "itemknn", "ease", "graph-filter"]
+    assert tried[tried.index("als") :][:4] == ["als", "svd", "ease", "sparse-ease"]
     assert sum(trial["cost"] for trial in model.card.trials) <= 10
     assert model.scores.loc["ndcg@20", "model"] > 1.5 * model.scores.loc["ndcg@20", "popularity"]
 
 
 def test_a_small_budget_leaves_out_what_is_slow_and_says_so(split):
     found = searched(split, budget=0.001)
-    assert {trial["candidate"].split()[0] for trial in found.trials} == {
-        "popularity",
-        "recent",
-        "itemknn",
-    }
+    kinds = {trial["candidate"].split()[0] for trial in found.trials}
+    assert kinds == {"popularity", "trending", "recent", "itemknn"}
     assert any(line.startswith("Skipped: ease would take") for line in found.reasons)
 
 
 def test_ease_is_left_out_where_it_does_not_fit(split, monkeypatch):
     monkeypatch.setattr(memory, "available", lambda: 200_000)
     found = searched(split)
-    assert not any("ease" in trial["candidate"] for trial in found.trials)
+    assert not any(trial["candidate"].startswith("ease") for trial in found.trials)
     assert any("ease on" in line and "of memory" in line for line in found.reasons)
 
 
@@ -119,11 +118,11 @@ def test_reviews_are_used_where_they_help_and_are_not_saved(tmp_path):
     rows = [
         (user, item, f"A fine topic{user % 30} thing")
         for user in range(200)
-        for item in user % 30 + 30 * rng.choice(12, 4, replace=False)
+        for item in user % 30 + 30 * rng.choice(12, 3, replace=False)
     ]
     split = siftrec.load(pd.DataFrame(rows, columns=["user", "item", "text"]))
     with_text, without = (
-        siftrec.fit(split, settings={"auto.budget": 1.5, "auto.reviews": reviews})
+        siftrec.fit(split, settings={"auto.budget": 1.5, "auto.reviews": reviews, "auto.refit": False})
         for reviews in (True, False)
     )
     assert "profiles" in [member["model"] for member in with_text.card.model_options["members"]]
@@ -152,55 +151,77 @@ def test_a_split_that_drifts_without_times_ships_the_latest_items(tmp_path):
 
 
 def lists_for_all(judge, *rows):
-    rankers = [Popular(np.float32(row)) for row in rows]
-    return rankers, [judge.lists(ranker) for ranker in rankers]
+    scorers = [[Popular(np.float32(row))] for row in rows]
+    return [Tried(Spec.of(MODELS.find("popularity")), s, *judge.race(s, None)) for s in scorers]
 
 
-def test_the_pool_ranks_as_the_real_blend_does(split):
+@pytest.fixture(scope="module")
+def judge(split):
     parts = split.under("strict")
-    judge, rng = judge_of(parts.valid, parts.train), np.random.default_rng(0)
-    rows = rng.integers(9, size=(2, parts.train.n_items))
-    pool = ItemPool(judge, *lists_for_all(judge, *rows))
-    (blended,) = lists_for_all(judge, rows.sum(0))[1]
-    np.testing.assert_allclose(pool.evaluate(pool.spreads), judge.of_lists(blended))
+    return judge_of(parts.valid, parts.train)
 
 
-@pytest.mark.parametrize(("gainers", "kept"), [(6, "popularity"), (9, "recent")])
-def test_a_gain_that_could_be_luck_leaves_the_baseline(gainers, kept):
-    targets = rows_of([[1]] * gainers + [[0]] * (10 - gainers), 3)
-    judge = judge_of(targets, rows_of([[2]] * 10, 3))
-    finalists = [
-        Tried(Spec.of(MODELS.find(name)), ranker, lists, judge.of_lists(lists))
-        for name, ranker, lists in zip(
-            ("popularity", "recent"), *lists_for_all(judge, [2, 1, 0], [1, 2, 0]), strict=True
-        )
+def test_the_pool_ranks_as_the_real_blend_does(judge):
+    rows = np.random.default_rng(0).random((2, 80))
+    pool = ItemPool(judge, lists_for_all(judge, *rows))
+    (blended,) = lists_for_all(judge, rows.sum(0))
+    np.testing.assert_allclose(pool.evaluate(pool.spreads), blended.scores)
+
+
+def test_the_slope_is_that_of_ndcg_with_soft_ranks(judge):
+    pool = ItemPool(judge, lists_for_all(judge, *np.random.default_rng(0).random((3, 80))))
+
+    def soft_ndcg(shares):
+        blend, total = shares @ pool.scores, 0
+        for owner, place in zip(judge.backtest.owners, pool.places, strict=True):
+            own = blend[pool.offsets[owner] : pool.offsets[owner + 1]]
+            leads = (own - blend[place]) / (SOFTNESS * own.std())
+            rank = 0.5 + (0.5 + 0.5 * leads / np.sqrt(1 + leads**2)).sum()
+            total += 1 / np.log(rank + 1) / judge.ideal[owner]
+        return total
+
+    shares = np.array([0.2, 0.3, 0.5])
+    expected = [
+        (soft_ndcg(shares + step) - soft_ndcg(shares - step)) / 2e-6 for step in 1e-6 * np.eye(3)
     ]
-    assert finalists[1].scores.merit > finalists[0].scores.merit
-    assert best_mix(judge, finalists).parts[0].tried.spec.name == kept
+    np.testing.assert_allclose(pool.slope(shares, np.ones(len(pool.places))) / 2, expected, 0.01)
 
 
-@pytest.mark.parametrize(("sizes", "kept"), [([9, 1], [0, 1]), ([1, 9], [1, 0])])
-def test_a_large_member_needs_a_clear_gain(sizes, kept):
-    targets = rows_of([[1]] * 13 + [[0]] * 7, 3)
-    judge = judge_of(targets, rows_of([[2]] * 20, 3))
-    pool = ItemPool(judge, *lists_for_all(judge, [2, 1, 0], [1, 2, 0]))
-    shares = without_idle_members(pool, np.array([0.2, 0.8]), np.array(sizes))
-    assert shares.tolist() == kept
+def test_members_that_cannot_be_told_apart_share_the_weight():
+    judge = judge_of(rows_of([[0]] * 20, 4), rows_of([[3]] * 20, 4))
+    pool = ItemPool(judge, lists_for_all(judge, [9, 8, 0, 0], [9, 8, 0, 0], [0, 9, 0, 0]))
+    assert best_shares(pool, judge.gains, np.ones(3)).tolist() == [0.5, 0.5, 0]
+
+
+@pytest.mark.parametrize(("sizes", "kept"), [([0.1, 0.5], [0, 1]), ([0.1, 9], [1, 0])])
+def test_a_member_beyond_the_allowance_needs_a_clear_gain(sizes, kept):
+    targets = rows_of([[1]] * 14 + [[0]] * 6, 4)
+    judge = judge_of(targets, rows_of([[3]] * 20, 4))
+    pool = ItemPool(judge, lists_for_all(judge, [2, 1, 0, 0], [1, 2, 0, 0]))
+    assert without_idle_members(pool, judge.gains, np.array(sizes)).tolist() == kept
 
 
 def test_stronger_signals_never_buy_a_plain_score_below_the_baselines():
     signal = np.repeat(np.float32([1, 5]), [60, 40])
-    targets = rows_of([[0]] * 60 + [[1]] * 40, 3, signal=signal)
-    judge = judge_of(targets, rows_of([[2]] * 100, 3))
-    pool = ItemPool(judge, *lists_for_all(judge, [2, 1, 0], [1, 2, 0]))
-    assert pool.evaluate(np.array([0, 1])).beats(pool.evaluate(np.array([1, 0])), 0.01)
-    assert best_shares(pool).tolist() == [1, 0]
+    targets = rows_of([[0]] * 60 + [[1]] * 40, 4, signal=signal)
+    judge = judge_of(targets, rows_of([[3]] * 100, 4))
+    baseline, graded = finalists = lists_for_all(judge, [2, 1, 0, 0], [1, 2, 0, 0])
+    assert graded.scores.beats(baseline.scores, 2)
+    assert [part.tried for part in best_mix(judge, finalists, baseline).parts] == [baseline]
 
 
-def test_every_default_is_on_its_ladder():
-    for model, _, ladders, _ in (*families.FAMILIES, families.REPEAT):
-        defaults = model.Config().model_dump() | {"event_weights": 1}
-        assert all(defaults[name] in ladder for name, ladder in ladders.items())
+def test_a_poor_candidate_is_dropped_on_a_quarter_of_the_users():
+    judge = judge_of(rows_of([[0], [0], [1]] * 800, 4), rows_of([[3]] * 2400, 4))
+    good, poor = lists_for_all(judge, [2, 1, 0, 0], [0, 1, 2, 0])
+    assert len(judge.race(poor.scorers, good.scores)[0]) == 600
+    np.testing.assert_array_equal(judge.race(good.scorers, poor.scores)[0], good.lists)
+
+
+def test_every_start_is_on_its_ladder(split):
+    for family in (families.FIRST, *families.FAMILIES, families.REPEAT):
+        for start in family.starts(split.train):
+            values = start.config.model_dump() | {"event_weights": 1}
+            assert all(values[name] in ladder for name, ladder in family.ladders.items())
 
 
 @pytest.mark.parametrize("signal", [True, False])
@@ -234,6 +255,12 @@ def test_a_random_split_is_never_taken_for_periods(split):
         found = searched(split, replace(untimed, is_random=is_random), refit=True)
         assert ("recent" in str(found.trials)) != is_random
     assert siftrec.load(siftrec.simulate(), time_col="none").under("strict").is_random
+
+
+def test_validation_rows_drawn_for_a_ready_made_split_are_random(log, tmp_path):
+    for name, rows in (("train", log[:2000]), ("test", log[2000:])):
+        rows[["user", "item"]].to_csv(tmp_path / f"{name}.csv", index=False)
+    assert siftrec.load(tmp_path).under("strict").is_random
 
 
 def test_a_report_marks_auto_compares_it_and_gives_its_reasons(split):

@@ -123,7 +123,7 @@ def test_repeats_let_auto_offer_a_users_own_staples(groceries, tmp_path):
     model = siftrec.load_model(tmp_path / "model")
     assert "repeat" in [trial["candidate"] for trial in model.card.trials]
     lists = model.recommend(range(60), k=3).item.to_numpy().reshape(60, 3)
-    assert (np.sort(lists) == np.sort(staples)).all(1).mean() > 0.9
+    assert (lists[:, :, None] == staples[:, None]).any(2).mean() > 0.93
     assert model.card.test["ndcg@20"] > 0.5
     assert siftrec.fit(log, settings=QUICK).recommend().merge(log).empty
 
@@ -164,7 +164,7 @@ def test_evenly_spread_events_decay_exactly():
         counts=np.array([3, 2]),
         last_times=times[1],
     )
-    assert decayed_counts(rows, 10, now=0) == pytest.approx([1 / 16 + 1 / 8 + 1 / 4, 2])
+    assert decayed_counts(rows, 10, now=40 * DAY) == pytest.approx([1 / 16 + 1 / 8 + 1 / 4, 2])
 
 
 def test_guests_count_towards_popularity_only(clicks, tmp_path):

@@ -187,7 +187,7 @@ def test_the_classes_of_format_2_keep_their_names_and_fields():
         "LeastSquares": "weighting items spectrum confidence l2 users",
         "Embeddings": "users items",
         "Autoencoder": "weighting encoder decoder hidden_bias item_bias users",
-        "Blend": "members weights",
+        "Blend": "members weights lift",
         "StoredNetwork": "weights reviews",
     }
 

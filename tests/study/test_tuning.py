@@ -19,12 +19,19 @@ def tuned(trials, out=None, **options):
 
 def test_every_competitor_gets_the_same_budget_and_keeps_its_best_trial():
     competitors = tuned(6, settings={"gmf.dim": 8})
-    assert [len(c.trials) for c in competitors.values()] == [6, 6, 6, 0]
+    assert [len(c.trials) for c in competitors.values()] == [6, 6, 6, 6]
     tce = competitors["gmf", "tce"]
     assert tce.trials[0]["values"] == {"gmf.learning_rate": 0.001, "tce.drop_rate": 0.05}
     best = max(tce.trials, key=lambda trial: trial["score"] or 0)
     assert best["score"] > tce.trials[0]["score"]
     assert (best["values"] | {"gmf.dim": 8}).items() <= tce.options.items()
+
+
+def test_the_signal_and_recency_are_searched_where_the_rows_have_them():
+    rows, wanted = planted().train, {"ease.signal_power", "ease.focus", "ease.half_life"}
+    assert wanted <= tuning.search_space(recipe("ease"), rows).keys()
+    assert not wanted & tuning.search_space(recipe("ease"), rows.only_pairs()).keys()
+    assert not tuning.search_space(recipe("popularity"), rows.only_pairs())
 
 
 def test_a_search_goes_on_where_it_stopped(tmp_path, monkeypatch):
