@@ -22,7 +22,7 @@ LAST = {"split": "last", "k": 10}
 DATA = {
     "ml100k": ("ml100k", PUBLISHED | {"clean": "signal >= 5"}),
     "adressa": ("adressa", PUBLISHED | {"clean": "signal >= 1"}),
-    "modcloth": ("modcloth", PUBLISHED | {"clean": "signal >= 5"}),
+    "modcloth": ("modcloth", {"clean": "signal >= 5"}),
     "coat": ("coat", {"negative": "auto"}),
     "ml-latest-small": ("ml-latest-small/ratings.csv", {}),
     "deskdrop": ("deskdrop/events.csv.gz", {}),

@@ -54,7 +54,7 @@ def test_a_horizon_that_is_unclear_is_refused(given):
     [
         ({"horizon": "1d", "split": "last"}, "leave out --split"),
         ({"horizon": "1d", "time_col": "none"}, "--horizon needs times"),
-        ({"horizon": "40d"}, "too short for a horizon of 40 days"),
+        ({"horizon": "40d"}, "40 days does not suit this log: its last two"),
     ],
 )
 def test_a_horizon_that_cannot_be_used_is_refused(options, message):
@@ -94,9 +94,25 @@ def test_a_large_log_has_fewer_cutoffs(monkeypatch):
     assert len(siftrec.load(steady(), split="rolling").rolling.events) == 2 * 2
 
 
-def test_a_stray_time_moves_no_cutoff():
+def test_a_horizon_is_never_finer_than_the_clock():
+    dated = steady().assign(time=lambda log: log.time // (7 * DAY) * 7 * DAY)
+    assert as_fit_loads(dated).rolling.timeline.horizon == 7 * DAY
+    with pytest.raises(SiftrecError, match="at least 7 days apart"):
+        siftrec.load(dated, horizon="1d")
+
+
+def test_periods_without_events_are_refused():
+    log = news().assign(time=lambda log: log.time + 60 * DAY * (log.index > 14_900))
+    with pytest.raises(SiftrecError, match="no user with a history has a new event"):
+        siftrec.load(log, horizon="1d")
+
+
+@pytest.mark.parametrize("days", [3, 20, 30_000])
+def test_a_stray_time_moves_no_cutoff(days):
     log = news()
-    strays = pd.DataFrame({"user": [1, 2], "item": [3, 4], "time": [4e9, 1e8]})
+    strays = pd.DataFrame(
+        {"user": [1, 2], "item": [3, 4], "time": [log.time.max() + days * DAY, 1e8]}
+    )
     one, other = (siftrec.load(rows) for rows in (log, pd.concat([log, strays])))
     assert one.rolling.timeline.cutoffs.tolist() == other.rolling.timeline.cutoffs.tolist()
     assert other.everything().now == log.time.max()

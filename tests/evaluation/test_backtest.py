@@ -8,11 +8,14 @@ import siftrec
 from siftrec.data.durations import DAY
 from siftrec.evaluation.backtest import Backtest
 from siftrec.evaluation.statistics import Estimate
+from siftrec.fitting.auto.choice import Choice, Member
+from siftrec.fitting.auto.estimator import Auto
 from siftrec.models.estimator import Job
 from siftrec.models.options import TrainingOptions
+from siftrec.models.registry import MODELS
 from siftrec.scoring.query import Query
 
-from helpers import dense_scores, news, recipe, solved
+from helpers import dense_scores, news, recipe, solved, spec
 
 LOG = news(days=40, each=60, users=80)
 STEADY = LOG.assign(item=np.random.default_rng(0).zipf(1.3, len(LOG)) % 150)
@@ -95,12 +98,42 @@ def test_a_user_whom_a_network_never_met_gets_popular_items():
 def test_test_events_change_no_choice():
     split = siftrec.load(LOG, horizon="1d")
     is_tested = LOG.time >= split.rolling.timeline.starts[1]
-    other = LOG.assign(user=LOG.user.mask(is_tested, (LOG.user + 1) % 80))
+    other = LOG.assign(user=LOG.user + 50 * is_tested, item=LOG.item + 1000 * is_tested)
     first, second = (
         siftrec.fit(log, horizon="1d", settings={"auto.budget": 0.5}).card for log in (LOG, other)
     )
     assert (first.trials, first.model_options) == (second.trials, second.model_options)
     assert first.test != second.test
+
+
+def test_ids_of_the_test_periods_are_in_no_table_and_no_earlier_list():
+    split = siftrec.load(LOG, horizon="1d")
+    parts, start = split.under("strict"), split.rolling.timeline.starts[1]
+    assert parts.train.n_items == LOG.item[LOG.time < start].nunique() < len(split.item_ids)
+    fitted = recipe("cdae").fit(Job.of(parts, options=TrainingOptions(epochs=1)))
+    for backtest in (Backtest.of_validation(parts), Backtest.of_test(parts)):
+        lists = backtest.lists(fitted.rankers(backtest), 500).items
+        for window, own in zip(backtest.windows, backtest.by_window(lists), strict=True):
+            assert window.rows.item_counts[own[own >= 0]].min() > 0
+
+
+def test_auto_lists_an_item_that_appears_during_the_test():
+    is_late = STEADY.time > STEADY.time.max() - 2 * DAY
+    log = STEADY.assign(item=STEADY.item.mask(is_late & (STEADY.index % 2 == 0), 999))
+    parts = siftrec.load(log, horizon="1d").under("strict")
+    members = [Member.of(spec(MODELS, name)) for name in ("trending", "als")]
+    fitted = Auto.fit_job(Choice(members=members, newcomers=members[0]), Job(rows=parts.train))
+    test = Backtest.of_test(parts)
+    last = test.by_window(test.lists(fitted.rankers(test), 1).items)[-1]
+    assert not test.ages_fast
+    assert np.bincount(last[:, 0]).argmax() >= parts.train.n_items
+
+
+def test_candidates_are_drawn_although_a_period_is_empty():
+    log = STEADY[~(STEADY.time.max() - STEADY.time).between(DAY / 2, 2.5 * DAY)]
+    study = siftrec.bench(log, horizon="1d", models="popularity", candidates=20, jobs=1)
+    assert study.results["ndcg@20"][0] > study.among_all_items.results["ndcg@20"][0] > 0
+    assert (study.per_user().cutoff.drop_duplicates().diff() == pd.Timedelta(days=2)).any()
 
 
 def test_a_user_with_several_lists_counts_once_in_an_interval():

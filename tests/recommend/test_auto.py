@@ -122,7 +122,9 @@ def test_reviews_are_used_where_they_help_and_are_not_saved(tmp_path):
     ]
     split = siftrec.load(pd.DataFrame(rows, columns=["user", "item", "text"]))
     with_text, without = (
-        siftrec.fit(split, settings={"auto.budget": 1.5, "auto.reviews": reviews, "auto.refit": False})
+        siftrec.fit(
+            split, settings={"auto.budget": 1.5, "auto.reviews": reviews, "auto.refit": False}
+        )
         for reviews in (True, False)
     )
     assert "profiles" in [member["model"] for member in with_text.card.model_options["members"]]

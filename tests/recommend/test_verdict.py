@@ -39,10 +39,15 @@ def test_a_model_that_loses_to_trending_is_called_worse(articles):
     assert "clearly worse" in model._repr_html_()
 
 
+def test_a_gain_within_its_interval_is_not_counted_on(articles):
+    model = siftrec.fit(articles, model="trending", settings={"trending.days": 0.9})
+    assert "cannot tell it from that baseline" in repr(model)
+
+
 def test_coverage_is_the_share_of_items_in_the_test_lists(log_of):
     model = siftrec.fit(log_of(range(40), range(8)), model="popularity", k=8)
     assert model.card.verdict.coverage == 1
-    assert "cannot tell" in repr(siftrec.fit(log_of(range(3), range(8)), model="ease"))
+    assert "gain is none" in repr(siftrec.fit(log_of(range(3), range(8)), model="ease"))
     assert "only 40 test users" in repr(model)
     assert "drawn at random" in repr(model)
 

@@ -12,7 +12,7 @@ from siftrec.common.options import document_options
 from siftrec.data import loading, simulation
 from siftrec.data.audit import audit, summary
 from siftrec.data.options import DataOptions, SimulationOptions
-from siftrec.data.rolling import Preference
+from siftrec.data.rolling import WHERE_NEEDED, Preference
 from siftrec.data.split import Split
 
 
@@ -45,7 +45,10 @@ def inspect(data: Any, **options: Unpack[DataKeywords]) -> dict[str, Any]:
     """
     split = load(data, **options)
     findings = [asdict(finding) for finding in audit(split)]
-    return summary(split) | {"notes": list(split.notes), "findings": findings}
+    notes = list(split.notes)
+    if split.strategy == "global-time" and not (options.get("split") or options.get("split_at")):
+        notes.append("By default `fit` tests on a rolling split. To see it, pass --split rolling.")
+    return summary(split) | {"notes": notes, "findings": findings}
 
 
 @document_options(SimulationOptions)
@@ -61,18 +64,20 @@ def simulate(**options: Unpack[SimulationKeywords]) -> pd.DataFrame:
     return simulation.simulate(SimulationOptions.parse(options))
 
 
-def load_split(data: Any, options: DataOptions, *preference: Preference) -> Split:
+def load_split(data: Any, options: DataOptions, preference: Preference = WHERE_NEEDED) -> Split:
     """Load the data, unless it is a split already."""
     if not isinstance(data, Split):
-        return loading.load(data, options, *preference)
+        return loading.load(data, options, preference)
     if given := ", ".join(sorted(options.model_fields_set)):
         raise SiftrecError(f"This data is split already. Give {given} to siftrec.load instead.")
     return data
 
 
-def load_and_report(data: Any, options: DataOptions, *preference: Preference) -> Split:
+def load_and_report(
+    data: Any, options: DataOptions, preference: Preference = WHERE_NEEDED
+) -> Split:
     """Load the data, and log how it was read."""
-    split = load_split(data, options, *preference)
+    split = load_split(data, options, preference)
     for line in split.notes:
         note(line)
     return split

@@ -16,7 +16,7 @@ from siftrec.common.console import warn
 from siftrec.common.errors import INSTALL_NEURAL, SiftrecError, unknown
 from siftrec.common.options import document_options, share_out
 from siftrec.data.options import DataOptions
-from siftrec.data.rolling import Preference
+from siftrec.data.rolling import WHERE_NEEDED, Preference
 from siftrec.data.split import Split
 from siftrec.papers.counterfactual.report import CounterfactualReproduction
 from siftrec.papers.denoising.report import DenoisingReproduction
@@ -92,7 +92,7 @@ def bench(
     data_options, study_options = share_out(options, DataOptions, StudyOptions)
     if study_options.noise and (data_options.horizon or data_options.split == "rolling"):
         raise SiftrecError("--noise cannot be added to a rolling split. Choose another --split.")
-    preference: Preference = "one cut-off" if study_options.noise else "rolling if items age fast"
+    preference: Preference = "one cut-off" if study_options.noise else WHERE_NEEDED
     arms = [
         Arm(split, study_options, rate, origin_of(source, data_options))
         for source, split in _load_splits(data, data_options, preference)

@@ -264,7 +264,7 @@ def _check_strategy(split: Split) -> Iterator[Finding]:
         following = (
             "Items age fast, so models without epochs are solved again at each cut-off."
             if timeline.ages_fast
-            else "Models are solved once, and trend and histories follow each cut-off."
+            else "Models are fitted once. Trend, and any history they read, follow each cut-off."
         )
         message = (
             f"Validation, and then test, score {timeline.describe()}, from the events before it. "

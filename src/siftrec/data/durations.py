@@ -24,7 +24,8 @@ def parse_duration(given: Any) -> float:
 
 
 def duration_in_words(seconds: float) -> str:
-    """In days if they are whole, or else in hours or minutes."""
-    unit = next((name for name in ("day", "hour") if not seconds % UNITS[name]), "minute")
+    """In whole days or hours, or else in the unit that suits its length."""
+    whole = (name for name in ("day", "hour") if not seconds % UNITS[name])
+    unit = next(whole, "day" if seconds > DAY else "minute")
     count = seconds / UNITS[unit]
     return f"{count:.10g} {unit}" if count == 1 else f"{count:.10g} {unit}s"

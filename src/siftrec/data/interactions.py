@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from siftrec.common.threads import cached
+from siftrec.data.durations import DAY
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -40,9 +41,16 @@ def are_negative(stances: Any) -> Any:
 
 
 def latest_moment(times: np.ndarray) -> float:
-    """The last of these times, leaving out strays that lie far beyond the rest."""
-    late, latest = np.nanquantile(times, [0.5, 0.995], method="higher")
-    return float(times.max(where=times <= latest + (latest - late), initial=latest))
+    """The last of these times, but for strays: a few that follow a gap of over a day, which is
+    also twice as long as any other in the last fifth."""
+    times = times[~np.isnan(times)]
+    if not (strays := min(len(times) // 100, max(len(times) // 1000, 5))):
+        return float(times.max())
+    first = len(times) - len(times) // 5
+    late = np.sort(np.partition(times, first)[first:])
+    gaps = np.diff(late)
+    is_long = gaps[-strays:] > max(2 * gaps[:-strays].max(), DAY)
+    return float(late[is_long.argmax() - strays - 1 if is_long.any() else -1])
 
 
 class Visits(NamedTuple):
@@ -118,6 +126,10 @@ class Interactions:
 
     def resized(self, n_users: int, n_items: int) -> Self:
         return replace(self, n_users=n_users, n_items=n_items)
+
+    def within_items(self, n_items: int) -> Self:
+        """The rows of the first so many items."""
+        return self.take(self.items < n_items, n_items=n_items, anonymous=None)
 
     def without_reviews(self) -> Self:
         has_none = self.texts is None and self.mentions is None

@@ -19,7 +19,7 @@ from siftrec.data.logs.sources import Source, open_source
 from siftrec.data.numbering import Ids, renumber
 from siftrec.data.options import DataOptions
 from siftrec.data.periods import NumberedEvents
-from siftrec.data.rolling import Preference, Rolling
+from siftrec.data.rolling import WHERE_NEEDED, Preference, Rolling
 from siftrec.data.sorting import order_of_events
 from siftrec.data.split import Split
 from siftrec.data.wording import counted
@@ -28,7 +28,7 @@ from siftrec.data.wording import counted
 def load(
     data: Any,
     options: DataOptions | None = None,
-    preference: Preference = "rolling if items age fast",
+    preference: Preference = WHERE_NEEDED,
 ) -> Split:
     """Read and split anything that `sources.open_source` accepts."""
     options = options or DataOptions()

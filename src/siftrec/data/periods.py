@@ -63,7 +63,7 @@ class NumberedEvents:
         if later:
             self.notes.append(
                 f"Set aside {counted(later, 'later row')} for pairs of an earlier part. They are "
-                "not targets, and change no earlier row. The model that `fit` saves learns them."
+                "not targets, and change no training row. The model that `fit` saves learns them."
             )
         return parts, [rows_of(part, True) for part in (VALID, TEST)]
 

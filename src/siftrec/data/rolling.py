@@ -14,6 +14,7 @@ from siftrec.data.interactions import Interactions, latest_moment
 
 Preference = Literal["rolling", "rolling if items age fast", "one cut-off"]
 """What a command takes where the user names no split."""
+WHERE_NEEDED: Preference = "rolling if items age fast"
 
 HORIZONS = tuple(days * DAY for days in (1, 2, 3, 7, 14, 30, 60, 90, 180))
 FEWEST_CUTOFFS, MOST_CUTOFFS = 7, 28  # For each part. Seven days hold every day of the week.
@@ -53,6 +54,15 @@ class Rolling:
     targets: tuple[Interactions, ...]
     """Those that can be targets, as they are new in their period."""
 
+    def resized(self, n_users: int, n_items: int) -> Self:
+        """With this size for the validation periods."""
+        count = len(self.events) // 2
+        events, targets = (
+            (*(rows.resized(n_users, n_items) for rows in periods[:count]), *periods[count:])
+            for periods in (self.events, self.targets)
+        )
+        return replace(self, events=events, targets=targets)
+
     def as_positives(self) -> Self:
         events, targets = ([r.as_positives() for r in rows] for rows in (self.events, self.targets))
         return replace(self, events=tuple(events), targets=tuple(targets))
@@ -73,10 +83,10 @@ def plan_timeline(
     if not is_required and plan.users < ENOUGH_TEST_USERS:
         return None
     cutoffs = plan.cutoffs if len(plan.cutoffs) else planner.cutoffs(horizon, 1)
-    if (planner.times < cutoffs[0]).mean() < 0.5:
+    if problem := planner.problem(horizon, cutoffs):
         raise SiftrecError(
-            f"The log is too short for a horizon of {duration_in_words(horizon)}: its last two "
-            "such periods hold most of it. Give a shorter --horizon, or another --split."
+            f"A horizon of {duration_in_words(horizon)} does not suit this log: {problem}. "
+            "Give another --horizon, or --split global-time."
         )
     return Timeline(horizon, cutoffs, planner.ages_fast(cutoffs[0], cutoffs[len(cutoffs) // 2]))
 
@@ -97,8 +107,18 @@ class _Planner:
         self.arrivals, self.births = np.full(units.n_users, np.inf), np.full(units.n_items, np.inf)
         np.minimum.at(self.arrivals, units.users, times)
         np.minimum.at(self.births, units.items, times)
-        self.items, is_late = units.items, times >= self.start
-        self.late_users, self.late_times = units.users[is_late].astype(np.int64), times[is_late]
+        self.users, self.items = units.users, units.items
+        gaps = np.diff(np.unique(times[times >= self.start]))
+        self.step = float(gaps.min()) if len(gaps) else 0
+
+    def problem(self, horizon: float, cutoffs: np.ndarray) -> str | None:
+        if (self.times < cutoffs[0]).mean() < 0.5:
+            return "its last two such periods hold most of it"
+        if horizon < self.step:
+            return f"its times are at least {duration_in_words(self.step)} apart"
+        if not self._counted(cutoffs).lists:
+            return "no user with a history has a new event in the validation or the test periods"
+        return None
 
     def ages_fast(self, valid: float, test: float) -> bool:
         items = self.items[(self.times >= valid) & (self.times < test)]
@@ -109,7 +129,10 @@ class _Planner:
 
     def widened(self) -> tuple[float, _Plan]:
         """The shortest horizon with enough lists, or after which a longer one adds few users."""
-        plans = {horizon: self.plan(horizon) for horizon in HORIZONS}
+        plans = {
+            horizon: self.plan(horizon)
+            for horizon in (*(h for h in HORIZONS if h >= self.step), HORIZONS[-1])
+        }
         most = max(plan.users for plan in plans.values())
         least = max(most / WORTH_WIDENING, min(most, ENOUGH_TEST_USERS))
         return next(
@@ -132,8 +155,9 @@ class _Planner:
     def _counted(self, cutoffs: np.ndarray) -> _Plan:
         if not (count := len(cutoffs)):
             return _Plan(cutoffs, 0, 0)
-        periods = cutoffs.searchsorted(self.late_times, side="right") - 1
-        has_history = (periods >= 0) & (self.arrivals[self.late_users] < cutoffs[periods])
-        lists = np.unique(self.late_users[has_history] * count + periods[has_history])
+        is_held_out = self.times >= cutoffs[0]
+        users = self.users[is_held_out].astype(np.int64)
+        periods = cutoffs.searchsorted(self.times[is_held_out], side="right") - 1
+        lists = np.unique((users * count + periods)[self.arrivals[users] < cutoffs[periods]])
         parts = [lists[(lists % count >= count // 2) == is_test] for is_test in (False, True)]
         return _Plan(cutoffs, min(map(len, parts)), min(len(np.unique(p // count)) for p in parts))

@@ -110,9 +110,10 @@ class Split:
             hidden = merged(train.without_reviews(), valid).negatives()
         if protocol == "strict":
             size = _extent(*filter(None, (train, valid, aside)))
-            if self.rolling:  # An item that appears after one cut-off can be listed at the next.
-                size = train.n_users, train.n_items
             train, valid, test = train.resized(*size), valid.resized(*size), test.distinct()
+        rolling = (
+            self.rolling if self.drops_negatives else self.rolling and self.rolling.as_positives()
+        )
         parts = Parts(
             train.positives(),
             valid.positives(),
@@ -123,9 +124,7 @@ class Split:
             repeats=self.repeats,
             rejected=rejected and rejected.resized(train.n_users, train.n_items),
             aside=aside and aside.resized(train.n_users, train.n_items),
-            rolling=self.rolling
-            if self.drops_negatives
-            else self.rolling and self.rolling.as_positives(),
+            rolling=rolling and rolling.resized(train.n_users, train.n_items),
         )
         # Only a ready-made split, or one with repeats, can have a target that is masked.
         if protocol == "published" or not (self.repeats or self.strategy == "ready-made"):

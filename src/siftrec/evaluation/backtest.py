@@ -138,9 +138,12 @@ def _windows(parts: Parts) -> Iterator[Window]:
     for period, targets in enumerate(parts.rolling.targets):
         if period:
             known = merged(known, parts.rolling.events[period - 1])
-        seen, targets = (known.negatives() if parts.repeats else known), targets.positives()
-        holdout = Holdout(targets.take(~targets.within(seen)), seen.only_pairs())
-        yield Window(holdout, known.positives(), True) if period else Window(holdout, parts.train)
+        # Ids that first appear in the test periods have no place in the tables before those.
+        known = known.resized(targets.n_users, targets.n_items)
+        rows, targets = known.positives() if period else parts.train, targets.positives()
+        seen = (known.negatives() if parts.repeats else known).only_pairs()
+        holdout = Holdout(targets.take(~targets.within(seen)), seen, barred=rows.popularity == 0)
+        yield Window(holdout, rows, is_later=period > 0)
 
 
 def _joined(lists: Sequence[Lists]) -> Lists:

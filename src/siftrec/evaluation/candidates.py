@@ -15,14 +15,14 @@ def draw_candidates(targets: Interactions, seen: Interactions, size: int) -> Int
     """
     known = targets.take(targets.items < seen.n_items)
     taken, rng = known.union(seen), stream("candidates")
-    users, items = np.flatnonzero(targets.user_counts), []
+    users, items = np.flatnonzero(targets.user_counts), list[Indices]()
     for user in users:
         own = taken.items[taken.offsets[user] : taken.offsets[user + 1]]
         count, free = targets.user_counts[user], seen.n_items - len(own)
         nth = rng.choice(free, min(max(size - count, count), free), replace=False)
         items.append(nth + np.searchsorted(own - np.arange(len(own)), nth, side="right"))
-    owners = users.repeat([len(drawn) for drawn in items])
-    drawn = Interactions(owners, np.concatenate(items), taken.n_users, seen.n_items)
+    owners = users.repeat([len(drawn) for drawn in items] or 0)
+    drawn = Interactions(owners, np.concatenate([users[:0], *items]), taken.n_users, seen.n_items)
     return drawn.union(known.take(~known.within(seen)))
 
 
@@ -37,6 +37,8 @@ class Shortlist:
     def record(self, query: Query, scores: Floats) -> None:
         cells = self.rows[query.users].tocoo()
         self.scores[cells.data] = scores[cells.coords]
+        if query.barred is not None:
+            self.scores[cells.data[query.barred[cells.col]]] = -np.inf
 
     def lists(self, users: Indices, k: int) -> Lists:
         theirs = self.rows[users].tocoo()

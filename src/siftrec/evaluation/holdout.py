@@ -9,7 +9,7 @@ import numpy as np
 
 from siftrec.common.compiled import compiled
 from siftrec.common.randomness import stream
-from siftrec.data.interactions import Indices, Interactions
+from siftrec.data.interactions import Indices, Interactions, Mask
 from siftrec.data.split import Parts
 from siftrec.evaluation.candidates import Shortlist, draw_candidates
 from siftrec.evaluation.metrics import Ranks, mean_metrics
@@ -24,6 +24,8 @@ class Holdout:
     """Never recommended."""
     candidates: Interactions | None = None
     """If given, only these are ranked."""
+    barred: Mask | None = None
+    """The items that nobody has had yet, in a rolling split."""
 
     @classmethod
     def of_test(cls, parts: Parts, candidates: int | None = None) -> Self:
@@ -60,7 +62,7 @@ class Holdout:
         return shortlist.lists(self.users, k), among_all
 
     def query(self, ranker: Ranker) -> Query:
-        return Query(self.users, ranker.rows, self.seen)
+        return Query(self.users, ranker.rows, self.seen, self.barred)
 
     def ranks(self, lists: Indices) -> Ranks:
         """Each target's place in `lists`, a row for each of `users`. A repeat is never a hit."""

@@ -48,7 +48,7 @@ def score_on_test(
         baseline=label_of(baseline),
         baseline_score=theirs.mean(),
         gain_margin=gain_margin,
-        coverage=len(np.unique(lists[lists >= 0])) / rows.n_items,
+        coverage=len(np.unique(lists[lists >= 0])) / test.windows[-1].holdout.seen.n_items,
         period=timeline.describe() if timeline else None,
         horizon=timeline.horizon if timeline else None,
     )

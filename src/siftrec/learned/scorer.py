@@ -133,6 +133,8 @@ class Network(Scorer):
         scores = (self._scores(query) + 0.0).nan_to_num_(-torch.inf, torch.inf, -torch.inf)
         masked = query.excluded.of_users(query.owners)
         scores[torch.as_tensor(masked.users), torch.as_tensor(masked.items)] = -torch.inf
+        if query.barred is not None:
+            scores[:, torch.as_tensor(query.barred)] = -torch.inf
         # `topk` breaks ties as it likes, so each score and its item are packed into one integer.
         bits = scores.view(torch.int32)
         keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).long() << 32

@@ -19,7 +19,8 @@ from siftrec.models.popularity import Popularity
 from siftrec.models.recent import NEEDS_TIMES
 from siftrec.scoring.scorers import Popular
 
-MOST_HALVINGS = 60  # An old item keeps a score, which orders it among other old ones.
+MOST_HALVINGS, OLDEST = 30, 1e6
+"""Beyond so many half-lives a weight falls more slowly, so that old items keep their order."""
 YOUTH = 5
 
 
@@ -52,8 +53,9 @@ class Trending(Popularity):
 
     def decay(self, times: np.ndarray | None) -> np.ndarray:
         """An event without a time is old."""
-        halvings = np.inf if times is None else self.half_lives_since(times)
-        return np.exp2(-np.fmin(halvings, MOST_HALVINGS))
+        halvings = np.fmin(np.inf if times is None else self.half_lives_since(times), OLDEST)
+        slowly = np.square(np.square(MOST_HALVINGS / np.maximum(halvings, MOST_HALVINGS)))
+        return np.exp2(-np.minimum(halvings, MOST_HALVINGS)) * slowly
 
     def half_lives_since(self, times: np.ndarray) -> np.ndarray:
         return np.maximum(self.rows.now - times, 0) / (self.config.days * DAY)

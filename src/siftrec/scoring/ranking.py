@@ -11,6 +11,7 @@ from siftrec.common.threads import in_parallel
 from siftrec.data.interactions import Floats, Indices, Interactions, Mask
 from siftrec.scoring.query import Query
 from siftrec.scoring.scorers import Popular, Scorer
+from siftrec.scoring.widened import Widened
 
 BLOCK = 2**21
 """The scores in a block, so that it stays in the cache."""
@@ -86,11 +87,14 @@ class Ranker:
 
     def following(self, rows: Interactions) -> "Ranker":
         """The same model, with later rows as its histories and its popular items."""
-        scorer, fallback = self.scorer.for_later_rows(), self.fallback
+        scorer, fallback, n_items = self.scorer.for_later_rows(), self.fallback, self.rows.n_items
         if fallback:
-            later = Fallback.given(rows, fallback.is_telling)
+            later = Fallback.given(rows, np.pad(fallback.is_telling, (0, rows.n_items - n_items)))
             fallback = later if scorer else replace(later, is_known=fallback.is_known)
-        return Ranker(scorer or self.scorer, rows.without_reviews(), fallback)
+        scorer = scorer or self.scorer
+        if rows.n_items > n_items:
+            scorer = Widened(scorer, n_items, -np.inf)
+        return Ranker(scorer, rows.without_reviews(), fallback)
 
     def lists(
         self, query: Query, k: int, threads: int = 1, observer: ScoreObserver | None = None

@@ -103,7 +103,9 @@ def _write_targets(plan: Plan) -> str:
     split, test = plan.split, Backtest.of_test(plan.data.parts)
     targets = pd.concat((_describe_targets(w, split) for w in test.windows), ignore_index=True)
     if split.rolling:
-        targets = targets.assign(number=test.owners)
+        cutoffs = np.split(split.rolling.timeline.cutoffs, 2)[1]
+        seconds = cutoffs.repeat([len(window.holdout.targets) for window in test.windows])
+        targets = targets.assign(number=test.owners, cutoff=pd.to_datetime(seconds, unit="s"))
     name = key_of(split.name, split.fingerprint, plan.options.protocol) + TARGETS
     plan.store.write(name, targets.to_parquet())
     return name

@@ -145,10 +145,10 @@ class Results:
         return sides
 
     def users(self, dataset: str) -> pd.DataFrame:
-        """Return each scored `user` and their `history`, in the order of the per-user scores."""
+        """Return each list's `user`, `history` and any `cutoff`, in the order of their scores."""
         targets = self.targets[dataset]
         scored = targets[targets["clean"]].drop_duplicates("number", ignore_index=True)
-        return scored[["user", "history"]]
+        return scored.filter(["user", "cutoff", "history"])
 
     def per_user(self, metric: str | None = None) -> pd.DataFrame:
         """Return a row for each run, rule and scored user, for any K up to the study's largest."""

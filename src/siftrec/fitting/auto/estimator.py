@@ -21,6 +21,7 @@ from siftrec.models.repeat import Repeat
 from siftrec.models.trending import Lift
 from siftrec.scoring.ranking import Fallback, Ranker
 from siftrec.scoring.scorers import Blend, Scorer
+from siftrec.scoring.widened import Widened
 
 
 class Auto(Estimator):
@@ -98,8 +99,11 @@ def _fitted(choice: Choice, job: Job, solved: Sequence[Scorer] = ()) -> Fitted:
         return Ranker(blend, rows.without_reviews(), fallback)
 
     def follow(rows: Interactions, ages_fast: bool) -> Ranker:
-        pairs = zip(specs, cast(Blend, first.scorer).members, strict=True)
-        kept = [None if spec.cls.is_trend else scorer.for_later_rows() for spec, scorer in pairs]
+        pairs = zip(specs, cast(Blend, first.scorer.for_later_rows()).members, strict=True)
+        n_items = first.rows.n_items
+        kept = [
+            None if spec.cls.is_trend else Widened(scorer, n_items, 0) for spec, scorer in pairs
+        ]
         return ranker_on(rows, () if ages_fast else kept)
 
     first = ranker_on(job.rows, solved)

@@ -40,8 +40,9 @@ def activity(view: View) -> Section | None:
         users = counted(len(set(owners[groups[COLD]])), "cold user")
         cold = f"For the {users}, with no history, it scores {chosen[COLD]:.4f}."
     columns = [Column(name, name, SCORE, margin=f"{name} margin") for name in groups]
-    sizes = joined(f"{len(set(owners[members])):,}" for members in groups.values())
-    note = f"Means ± 95% intervals. The groups have {sizes} users."
+    sizes = joined(f"{members.sum():,}" for members in groups.values())
+    counted_as = "lists" if "cutoff" in lists else "users"
+    note = f"Means ± 95% intervals. The groups have {sizes} {counted_as}."
     caption = f"Test {view.metric} by the length of a user's history"
     return Section(
         "Light, heavy and cold users",
