@@ -51,6 +51,8 @@ RIDGE: Ladders = {
 SHARED = WEIGHTING | BY_TYPE | BY_ORDER
 """A family starts from the values of these that were best for the first."""
 SIZES = ("neighbours", "dim")
+BY_RATIO = ("l2", "confidence", "half_life", "days")
+"""The options whose steps multiply."""
 
 
 def sizes_for(option: str, train: Interactions) -> tuple[float, float]:

@@ -39,6 +39,7 @@ class ItemPool:
         self.spreads = np.array([_spread(scores, pool) for scores in self.scores])
         """A member's multiplier is its share of the blend divided by this."""
         self.scores /= self.spreads[:, None]
+        self.merits = np.array([tried.scores.merit for tried in members])
 
     def evaluate(self, shares: np.ndarray) -> Scores:
         scores = shares.astype(np.float32) @ self.scores

@@ -11,7 +11,8 @@ from siftrec.common.randomness import stream
 from siftrec.data.interactions import Floats, Indices
 from siftrec.data.merging import merged
 from siftrec.fitting.auto import families
-from siftrec.fitting.auto.trials import Trials, Tried, best_of, hill_climb
+from siftrec.fitting.auto.climbing import hill_climb
+from siftrec.fitting.auto.trials import Trials, Tried, best_of
 from siftrec.fitting.auto.validation import CLEAR, ValidationScorer
 from siftrec.models.popularity import Popularity
 from siftrec.models.recent import Recent

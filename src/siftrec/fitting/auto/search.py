@@ -1,22 +1,24 @@
 """The search: the baselines, a good start for each family of models, steps from those, a blend."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from siftrec.common.component import Spec
 from siftrec.fitting.auto import families
 from siftrec.fitting.auto.baselines import Baselines
 from siftrec.fitting.auto.choice import AutoOptions, Choice, Member
+from siftrec.fitting.auto.climbing import hill_climb
 from siftrec.fitting.auto.families import Family, Ladders, usable_ladders, within_size
 from siftrec.fitting.auto.mixing import best_mix
 from siftrec.fitting.auto.reasons import reasons
-from siftrec.fitting.auto.trials import Tried, best_of, hill_climb
+from siftrec.fitting.auto.trials import Tried, best_of
 from siftrec.fitting.auto.validation import STEP, ValidationScorer
 from siftrec.models.estimator import Job
 from siftrec.models.profiles import Profiles
 from siftrec.models.recent import Recent
 from siftrec.models.trending import Lift
-from siftrec.scoring.scorers import Scorer
+from siftrec.scoring.scorers import Popular, Scorer
 
 # Each is a share of the budget that is left.
 LIFT_SHARE, FIRST_SHARE, START_SHARE, CLIMB_SHARE = 0.15, 0.3, 0.65, 0.4
@@ -64,7 +66,7 @@ class BlendSearch:
         if self.repeats and (own := self.start(families.REPEAT, {})):
             found.append(self.climb(families.REPEAT.ladders, own, LIFT_SHARE))
         if first := self.start(families.FIRST, {}):
-            first = self.climb(families.SHARED, self.with_trend(first), FIRST_SHARE)
+            first = self.climb(families.SHARED, self.with_trend(first), FIRST_SHARE, settles=False)
             started.append((families.FIRST.ladders, first))
             known = first.spec.config.model_dump(include=set(families.SHARED))
         for family in filter(self.suits, families.FAMILIES):
@@ -103,11 +105,16 @@ class BlendSearch:
         """A baseline, under any trend that was found after it."""
         return self.trials.record(plain.spec, plain.scorers, self.judge, 0) if self.lift else plain
 
-    def climb(self, ladders: Ladders, start: Tried, share: float) -> Tried:
-        ladders = usable_ladders(start.spec.cls, ladders, self.train)
-        return self.trials.climb(
-            start, within_size(ladders, start.spec, self.train), self.judge, share
+    def climb(self, ladders: Ladders, start: Tried, share: float, settles: bool = True) -> Tried:
+        ladders, limit = (
+            usable_ladders(start.spec.cls, ladders, self.train),
+            self.trials.share(share),
         )
+
+        def attempt(spec: Spec[Any], best: Tried) -> Tried | None:
+            return self.trials.attempt(spec, self.judge, limit, like=best, rival=best)
+
+        return hill_climb(start, within_size(ladders, start.spec, self.train), attempt, settles)
 
     def with_trend(self, taste: Tried) -> Tried:
         """Find the trend that best multiplies this model. Every later model is judged with it."""
@@ -116,7 +123,8 @@ class BlendSearch:
         trials, limit = self.trials, self.trials.share(LIFT_SHARE)
 
         def judge_with(lift: Spec[Any]) -> ValidationScorer:
-            return replace(self.judge, lifts=[scorer.counts for scorer in trials.solve(lift)])  # type: ignore[attr-defined]
+            lifts = cast(Sequence[Popular], trials.solve(lift))
+            return replace(self.judge, lifts=[scorer.counts for scorer in lifts])
 
         def attempt(lift: Spec[Any], best: Tried | None = None) -> Tried | None:
             if best and trials.spent > limit:
@@ -126,7 +134,7 @@ class BlendSearch:
             )
 
         start: Spec[Any] = Spec.of(Lift, **trending.spec.config.model_dump(), power=0.5)
-        best = hill_climb(best_of(attempt(start)), families.LIFT, attempt)
+        best = hill_climb(best_of(attempt(start)), families.LIFT, attempt, settles=True)
         if not best.scores.beats(taste.scores, STEP):
             return taste
         self.lift, self.judge = best.spec, judge_with(best.spec)

@@ -3,7 +3,6 @@
 Costs are estimates. A clock would make the search depend on the machine, its load and `--jobs`.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 from typing import Any, NamedTuple
@@ -15,12 +14,10 @@ from siftrec.data.interactions import Indices
 from siftrec.evaluation.backtest import Backtest
 from siftrec.evaluation.validation import Validation
 from siftrec.fitting.auto.choice import label_of
-from siftrec.fitting.auto.families import SIZES, Ladders, move_along, value_on
-from siftrec.fitting.auto.validation import CLEAR, STEP, Scorers, Scores, ValidationScorer
+from siftrec.fitting.auto.validation import Scorers, Scores, ValidationScorer
 from siftrec.fitting.recipe import Recipe
 from siftrec.models.options import Progress
 
-PASSES = 2
 MIXING_SHARE = 0.1
 
 
@@ -33,10 +30,6 @@ class Tried(NamedTuple):
     @property
     def label(self) -> str:
         return label_of(self.spec)
-
-
-Attempt = Callable[[Spec[Any], Tried], Tried | None]
-"""Tries a candidate against the best so far."""
 
 
 @dataclass
@@ -134,33 +127,6 @@ class Trials:
         if self.progress:
             self.progress(min(self.spent / self.budget, 1))
         return tried if share == 1 else None
-
-    def climb(self, start: Tried, ladders: Ladders, judge: ValidationScorer, share: float) -> Tried:
-        limit = self.share(share)
-        return hill_climb(
-            start, ladders, lambda spec, best: self.attempt(spec, judge, limit, best, best)
-        )
-
-
-def hill_climb(best: Tried, ladders: Ladders, attempt: Attempt) -> Tried:
-    """Move one option at a time along its ladder, for as long as that gains.
-
-    A size makes a model larger and slower to serve, so raising one needs a clear gain.
-    """
-    seen = {best.spec.config.model_dump_json()}
-    for name, ladder in [*ladders.items()] * PASSES:
-        for direction in (1, -1):
-            place = ladder.index(value_on(name, best.spec))
-            for value in ladder[place::direction][1:]:
-                spec = move_along(name, best.spec, value)
-                if (options := spec.config.model_dump_json()) in seen:
-                    break
-                seen.add(options)
-                tried, by = attempt(spec, best), CLEAR if name in SIZES and direction > 0 else STEP
-                if not tried or not tried.scores.beats(best.scores, by):
-                    break
-                best = tried
-    return best
 
 
 def best_of(*tried: Tried | None) -> Tried:

@@ -47,8 +47,11 @@ class Scores(NamedTuple):
 
     def beats(self, other: "Scores", by: float) -> bool:
         """Whether the gain in merit is more than so many standard errors, and not negligible."""
-        gain = Estimate.of((self.graded - other.graded)[None], self.users)
+        gain = self.gain_over(other)
         return gain.mean > max(by * gain.error, NEGLIGIBLE * other.merit)
+
+    def gain_over(self, other: "Scores") -> Estimate:
+        return Estimate.of((self.graded - other.graded)[None], self.users)
 
     def take(self, lists: Mask) -> "Scores":
         return Scores(*(column[lists] for column in self))
