@@ -49,5 +49,6 @@ if __name__ == "__main__":
         [sys.executable, "-m", "siftrec", "fit", log, "--out", model, *options]
     )
     _, failed, usage = os.wait4(command.pid, 0)
-    print(f"{time.perf_counter() - start:.0f} s, at most {usage.ru_maxrss * 1024 / 1e9:.1f} GB")
+    seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    print(f"{seconds:.0f} s, {cpu:.0f} s of CPU, at most {usage.ru_maxrss * 1024 / 1e9:.1f} GB")
     sys.exit(bool(failed))

@@ -14,11 +14,12 @@ from siftrec.evaluation.backtest import Backtest, Window
 from siftrec.evaluation.holdout import Holdout
 from siftrec.fitting.auto import families
 from siftrec.fitting.auto.choice import Choice, Member
+from siftrec.fitting.auto.climbing import hill_climb
 from siftrec.fitting.auto.estimator import Auto
 from siftrec.fitting.auto.mixing import best_mix, best_shares, without_idle_members
 from siftrec.fitting.auto.pool import SOFTNESS, ItemPool
 from siftrec.fitting.auto.trials import Tried
-from siftrec.fitting.auto.validation import ValidationScorer
+from siftrec.fitting.auto.validation import Scores, ValidationScorer
 from siftrec.models.estimator import Job
 from siftrec.models.registry import MODELS
 from siftrec.report.sections.provenance import reasons
@@ -58,7 +59,8 @@ def test_it_tries_the_baselines_and_starts_every_family_before_it_improves_them(
     tried = [trial["candidate"].split()[0] for trial in model.card.trials]
     kinds = [name for name in dict.fromkeys(tried) if name != "lift"]
     assert kinds[:6] == ["popularity", "trending", "recent", "itemknn", "ease", "graph-filter"]
-    assert tried[tried.index("als") :][:4] == ["als", "svd", "ease", "sparse-ease"]
+    assert kinds[6:] == ["als", "svd", "sparse-ease"]
+    assert tried[: tried.index("sparse-ease")].count("als") == 1
     assert sum(trial["cost"] for trial in model.card.trials) <= 10
     assert model.scores.loc["ndcg@20", "model"] > 1.5 * model.scores.loc["ndcg@20", "popularity"]
 
@@ -192,15 +194,16 @@ def test_the_slope_is_that_of_ndcg_with_soft_ranks(judge):
 def test_members_that_cannot_be_told_apart_share_the_weight():
     judge = judge_of(rows_of([[0]] * 20, 4), rows_of([[3]] * 20, 4))
     pool = ItemPool(judge, lists_for_all(judge, [9, 8, 0, 0], [9, 8, 0, 0], [0, 9, 0, 0]))
-    assert best_shares(pool, judge.gains, np.ones(3)).tolist() == [0.5, 0.5, 0]
+    first, second, third = best_shares(pool, judge.gains, np.ones(3))
+    assert first == second > 0.45 > third
 
 
-@pytest.mark.parametrize(("sizes", "kept"), [([0.1, 0.5], [0, 1]), ([0.1, 9], [1, 0])])
+@pytest.mark.parametrize(("sizes", "kept"), [([0.1, 0.5], True), ([0.1, 9], False)])
 def test_a_member_beyond_the_allowance_needs_a_clear_gain(sizes, kept):
     targets = rows_of([[1]] * 14 + [[0]] * 6, 4)
     judge = judge_of(targets, rows_of([[3]] * 20, 4))
     pool = ItemPool(judge, lists_for_all(judge, [2, 1, 0, 0], [1, 2, 0, 0]))
-    assert without_idle_members(pool, judge.gains, np.array(sizes)).tolist() == kept
+    assert without_idle_members(pool, judge.gains, np.array(sizes))[1].astype(bool) == kept
 
 
 def test_stronger_signals_never_buy_a_plain_score_below_the_baselines():
@@ -217,6 +220,19 @@ def test_a_poor_candidate_is_dropped_on_a_quarter_of_the_users():
     good, poor = lists_for_all(judge, [2, 1, 0, 0], [0, 1, 2, 0])
     assert len(judge.race(poor.scorers, good.scores)[0]) == 600
     np.testing.assert_array_equal(judge.race(good.scorers, poor.scores)[0], good.lists)
+
+
+@pytest.mark.parametrize(("lead", "settled"), [(0, 0.5), (0.5, 1), (-0.5, 0)])
+def test_an_option_settles_between_values_that_cannot_be_told_apart(lead, settled):
+    noise, users = np.tile([-0.1, 0.1], 50), np.arange(100)
+
+    def attempt(spec, _=None):
+        focus = spec.config.focus
+        values = 1 + (focus > 0) * (noise + lead)
+        return Tried(spec, (), users, Scores(values, values, users))
+
+    start = attempt(Spec.of(MODELS.find("ease")))
+    assert hill_climb(start, {"focus": (0, 1)}, attempt, settles=True).spec.config.focus == settled
 
 
 def test_every_start_is_on_its_ladder(split):

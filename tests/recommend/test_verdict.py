@@ -8,6 +8,7 @@ import pytest
 import siftrec
 from siftrec.common import console
 from siftrec.models.itemknn import ItemKNN
+from siftrec.serving.verdict import verdict_in_words
 
 from helpers import news
 
@@ -39,9 +40,27 @@ def test_a_model_that_loses_to_trending_is_called_worse(articles):
     assert "clearly worse" in model._repr_html_()
 
 
-def test_a_gain_within_its_interval_is_not_counted_on(articles):
-    model = siftrec.fit(articles, model="trending", settings={"trending.days": 0.9})
-    assert "cannot tell it from that baseline" in repr(model)
+@pytest.mark.parametrize(
+    ("score", "gain", "advice"),
+    [
+        (0.23, "+15.0% (+5.0% to +25.0%)", "clearly better"),
+        (0.21, "+5.0% (-5.0% to +15.0%)", "cannot tell"),
+        (0.01, "-95.0% (-100.0% to -85.0%)", "Try --model recent,auto."),
+    ],
+)
+def test_the_advice_follows_the_interval_of_the_gain(fitted, score, gain, advice):
+    card = fitted("ease").card
+    facts = {
+        "score": score,
+        "baseline": "recent (half_life=1)",
+        "baseline_score": 0.2,
+        "gain_margin": 0.02,
+    }
+    words = " ".join(
+        verdict_in_words(card.model_copy(update={"verdict": card.verdict.model_copy(update=facts)}))
+    )
+    assert gain in words
+    assert advice in words
 
 
 def test_coverage_is_the_share_of_items_in_the_test_lists(log_of):
