@@ -35,7 +35,9 @@ def test_a_run_stops_by_patience_and_keeps_the_chosen_weights():
     best = max(curve, key=lambda epoch: curve[epoch]["ndcg"])
     assert (result.chosen_by("ndcg").epoch, max(curve)) == (best, best + 3)
     with isolated():
-        assert Validation.of(PARTS).score(ranker_of(result.model)) == curve[best]["ndcg"]
+        assert (
+            Validation.of(PARTS).score(lambda _: [ranker_of(result.model)]) == curve[best]["ndcg"]
+        )
 
 
 def test_asking_for_more_rules_changes_no_other_result():
@@ -85,7 +87,7 @@ def test_a_later_phase_starts_from_the_default_rules_choice():
         def begin(self, phase):
             super().begin(phase)
             with torch.no_grad():
-                starts.append(Validation.of(PARTS).score(ranker_of(self.run.model)))
+                starts.append(Validation.of(PARTS).score(lambda _: [ranker_of(self.run.model)]))
 
     _, curve = run(["loss"], (TwoPhases, {}), epochs=12)
     assert list(curve) == list(range(1, 25))
