@@ -98,9 +98,7 @@ def draw(table):
         y=alt.Y("ndcg", title=f"NDCG@{K}").scale(zero=False, padding=15),
         color=alt.Color("library", title=None).scale(range=["#d55e00", "#0072b2"]),
     )
-    chart = points.mark_circle(size=70, opacity=1) + points.mark_text(align="left", dx=8).encode(
-        text="model"
-    )
+    chart = points.mark_circle(size=70, opacity=1) + points.mark_text(dy=-11).encode(text="model")
     sets = chart.properties(width=380, height=300).facet(alt.Facet("data", title=None))
     return sets.resolve_scale(y="independent").configure_axis(gridOpacity=0.4)
 
