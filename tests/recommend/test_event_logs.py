@@ -123,7 +123,7 @@ def test_repeats_let_auto_offer_a_users_own_staples(groceries, tmp_path):
     model = siftrec.load_model(tmp_path / "model")
     assert "repeat" in [trial["candidate"] for trial in model.card.trials]
     lists = model.recommend(range(60), k=3).item.to_numpy().reshape(60, 3)
-    assert (lists[:, :, None] == staples[:, None]).any(2).mean() > 0.93
+    assert (np.sort(lists) == np.sort(staples)).all(1).mean() > 0.9
     assert model.card.test["ndcg@20"] > 0.5
     assert siftrec.fit(log, settings=QUICK).recommend().merge(log).empty
 

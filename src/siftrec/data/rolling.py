@@ -97,6 +97,10 @@ class _Plan(NamedTuple):
     """How many times a user with a history has a target after a cut-off, in the smaller part."""
     users: int
 
+    @property
+    def is_ample(self) -> bool:
+        return self.lists >= WANTED_LISTS and self.users >= ENOUGH_TEST_USERS
+
 
 class _Planner:
     def __init__(self, units: Interactions) -> None:
@@ -129,18 +133,13 @@ class _Planner:
 
     def widened(self) -> tuple[float, _Plan]:
         """The shortest horizon with enough lists, or after which a longer one adds few users."""
-        plans = {
-            horizon: self.plan(horizon)
-            for horizon in (*(h for h in HORIZONS if h >= self.step), HORIZONS[-1])
-        }
+        horizons = [h for h in HORIZONS if h >= self.step] or [HORIZONS[-1]]
+        plans = {horizons[0]: self.plan(horizons[0])}
+        if not plans[horizons[0]].is_ample:  # Each plan is a pass over the whole log.
+            plans |= {horizon: self.plan(horizon) for horizon in horizons[1:]}
         most = max(plan.users for plan in plans.values())
         least = max(most / WORTH_WIDENING, min(most, ENOUGH_TEST_USERS))
-        return next(
-            (horizon, plan)
-            for horizon, plan in plans.items()
-            if plan.users >= least
-            or (plan.lists >= WANTED_LISTS and plan.users >= ENOUGH_TEST_USERS)
-        )
+        return next((h, plan) for h, plan in plans.items() if plan.is_ample or plan.users >= least)
 
     def plan(self, horizon: float) -> _Plan:
         """As few weeks of cut-offs as give enough lists."""

@@ -11,12 +11,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from siftrec.common.randomness import stream
 from siftrec.data.interactions import Indices, Interactions, Mask
 from siftrec.data.merging import merged
 from siftrec.data.split import Parts
-from siftrec.evaluation.candidates import draw_candidates
-from siftrec.evaluation.holdout import Holdout
+from siftrec.evaluation.holdout import Holdout, sample_users
 from siftrec.evaluation.metrics import Ranks, user_metrics
 from siftrec.scoring.ranking import Lists, Ranker
 
@@ -29,11 +27,6 @@ class Window(NamedTuple):
     """The positive rows before the cut-off."""
     is_later: bool = False
     """Whether they go beyond the training rows, so that a model has to follow them."""
-
-    def only(self, is_kept: Mask) -> "Window":
-        """With these of its targets."""
-        targets = self.holdout.targets.take(is_kept)
-        return self._replace(holdout=replace(self.holdout, targets=targets))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +47,9 @@ class Backtest:
         """Every test row, the noisy ones too, among all items or so many `candidates`."""
         if not parts.rolling:
             return cls((Window(Holdout.of_test(parts, candidates), parts.train),))
-        windows = []
-        for holdout, rows, is_later in islice(
-            _windows(parts), len(parts.rolling.events) // 2, None
-        ):
-            drawn = (
-                draw_candidates(holdout.targets, holdout.seen, candidates) if candidates else None
-            )
-            windows.append(Window(replace(holdout, candidates=drawn), rows, is_later))
-        return cls(tuple(windows), parts.rolling.timeline.ages_fast)
+        windows = islice(_windows(parts), len(parts.rolling.events) // 2, None)
+        test = cls(tuple(windows), parts.rolling.timeline.ages_fast)
+        return test.with_holdouts(lambda window: window.holdout.among(candidates))
 
     def __len__(self) -> int:
         return len(self.users)
@@ -82,12 +69,17 @@ class Backtest:
         """Join a value for each target of each window."""
         return np.concatenate([column(window) for window in self.windows])
 
+    def with_holdouts(self, holdout: Callable[[Window], Holdout]) -> Self:
+        return replace(self, windows=tuple(w._replace(holdout=holdout(w)) for w in self.windows))
+
     def only(self, is_kept: Callable[[Window], Mask]) -> Self:
-        return replace(self, windows=tuple(window.only(is_kept(window)) for window in self.windows))
+        """With these of each window's targets."""
+        return self.with_holdouts(
+            lambda w: replace(w.holdout, targets=w.holdout.targets.take(is_kept(w)))
+        )
 
     def only_clean(self) -> Self:
-        windows = (w._replace(holdout=w.holdout.only_clean()) for w in self.windows)
-        return replace(self, windows=tuple(windows))
+        return self.with_holdouts(lambda window: window.holdout.only_clean())
 
     def only_histories(self, are_wanted: bool = True) -> Self:
         """The lists of users who have rows before the cut-off, or those of users who have none."""
@@ -97,12 +89,8 @@ class Backtest:
         return self.only(lambda window: np.isin(window.holdout.targets.users, users))
 
     def sample(self, n_lists: int) -> Self:
-        """The lists of whole users: always the same ones, and a smaller sample is in a larger."""
-        if n_lists >= len(self):
-            return self
-        users = stream("user sample").permutation(np.unique(self.users))
-        count = np.bincount(self.users)[users].cumsum().searchsorted(n_lists)
-        return self.only_users(users[: count + 1])
+        """About so many lists, of whole users."""
+        return self if n_lists >= len(self) else self.only_users(sample_users(self.users, n_lists))
 
     def lists(self, rankers: Iterable[Ranker], k: int, threads: int = 1) -> Lists:
         """The top `k` of all items. There is a ranker for each window."""

@@ -31,8 +31,12 @@ class Holdout:
     def of_test(cls, parts: Parts, candidates: int | None = None) -> Self:
         """Every test row, the noisy ones too, among all items or so many `candidates`."""
         seen = parts.masked_in_test.resized(parts.test.n_users, parts.train.n_items)
-        drawn = draw_candidates(parts.test, seen, candidates) if candidates else None
-        return cls(parts.test, seen, drawn)
+        return cls(parts.test, seen).among(candidates)
+
+    def among(self, candidates: int | None) -> Self:
+        """With so many candidates for each user, or with all items."""
+        drawn = draw_candidates(self.targets, self.seen, candidates) if candidates else None
+        return replace(self, candidates=drawn)
 
     @cached_property
     def users(self) -> Indices:
@@ -43,10 +47,9 @@ class Holdout:
         return self if clean is None else replace(self, targets=self.targets.take(clean))
 
     def sample(self, n_users: int) -> Self:
-        """At most `n_users`: always the same ones, and a smaller sample is part of a larger."""
         if n_users >= len(self.users):
             return self
-        chosen = stream("user sample").permutation(self.users)[:n_users]
+        chosen = sample_users(self.users, n_users)
         return replace(self, targets=self.targets.take(np.isin(self.targets.users, chosen)))
 
     def lists(self, ranker: Ranker, k: int, threads: int = 1) -> Lists:
@@ -68,14 +71,21 @@ class Holdout:
         """Each target's place in `lists`, a row for each of `users`. A repeat is never a hit."""
         return _find(lists, self.users, self.targets.offsets, self.targets.items)
 
-    def metrics(self, ranker: Ranker, ks: Sequence[int], threads: int = 1) -> dict[str, float]:
-        ranks = self.ranks(self.lists(ranker, max(ks), threads).items)
+    def metrics(self, ranker: Ranker, ks: Sequence[int]) -> dict[str, float]:
+        ranks = self.ranks(self.lists(ranker, max(ks)).items)
         return mean_metrics(self.targets.users, ranks, ks)
 
-    def popularity_metrics(
-        self, train: Interactions, ks: Sequence[int], threads: int = 1
-    ) -> dict[str, float]:
-        return self.metrics(Ranker(Fallback.of(train).popular, train), ks, threads)
+    def popularity_metrics(self, train: Interactions, ks: Sequence[int]) -> dict[str, float]:
+        return self.metrics(Ranker(Fallback.of(train).popular, train), ks)
+
+
+def sample_users(users: Indices, n_lists: int) -> Indices:
+    """Enough users for so many lists, given the user of each list.
+
+    They are always the same ones, and a smaller sample is part of a larger.
+    """
+    shuffled = stream("user sample").permutation(np.unique(users))
+    return shuffled[: np.bincount(users)[shuffled].cumsum().searchsorted(n_lists) + 1]
 
 
 @compiled

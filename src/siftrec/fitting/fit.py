@@ -53,16 +53,12 @@ def fit(split: Split, options: FitOptions) -> Saved:
         job = replace(job, validation=None, lengths=chosen.lengths)
         begin("Testing")
         facts = score_on_test(chosen, baseline, parts, job, options.k) | chosen.account
-        recipe, periods = (
-            replace(recipe, model=Spec(recipe.model.cls, chosen.config)),
-            chosen.uses_periods,
-        )
+        recipe = replace(recipe, model=Spec(recipe.model.cls, chosen.config))
+        periods = chosen.uses_periods
         del chosen, parts  # `Recipe.check` allowed for one model's memory.
         progress, everything = begin("Training on all rows"), split.everything(periods)
-        job, negatives = (
-            replace(job, rows=everything.positives()),
-            everything.without_reviews().negatives(),
-        )
+        job = replace(job, rows=everything.positives())
+        negatives = everything.without_reviews().negatives()
         del everything
         _check_positives(job.rows, split)
         final = recipe.fit(replace(job, progress=progress))

@@ -29,7 +29,7 @@ def score_on_test(
         return test.lists(fitted.rankers(test), max(ks), job.threads).items
 
     def scores_of(rival: Spec[Any]) -> dict[str, np.ndarray]:
-        fitted = rival.cls.fit_job(rival.config, replace(job, rows=rows, validation=None))
+        fitted = rival.cls.fit_job(rival.config, replace(job, rows=rows))
         return test.metrics(lists_of(fitted), ks)
 
     lists, metric, plain = lists_of(chosen), f"ndcg@{max(ks)}", Spec[Any].of(Popularity)

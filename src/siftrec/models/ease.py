@@ -21,7 +21,7 @@ from siftrec.common.options import Search
 from siftrec.common.threads import blas_threads, in_parallel
 from siftrec.data.interactions import Floats, Interactions
 from siftrec.models.itemknn import shared_pairs
-from siftrec.models.weighting import ItemToItem
+from siftrec.models.weighting import ItemToItem, by_activity
 from siftrec.scoring.scorers import ItemMatrix
 
 BLOCK = 256
@@ -45,7 +45,7 @@ class Ridge(ItemToItem):
         rows, config, clicks = self.rows, self.config, self.evidence()
         sizes = clicks.sum(0)
         if config.activity:
-            votes = (np.maximum(rows.user_counts, 1) ** -float(config.activity))[rows.users]
+            votes = by_activity(rows, config.activity)
             clicks.data *= np.sqrt(votes / votes.mean())
         return clicks, config.l2 + config.dropout * sizes, np.maximum(sizes, 1) ** config.balance
 

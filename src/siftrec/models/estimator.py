@@ -171,7 +171,7 @@ class ClosedForm(Estimator):
 
     @classmethod
     def fit_job(cls, config: Any, job: Job) -> Fitted:
-        job = replace(job, validation=None)
+        job = replace(job, validation=None)  # Or `follow` would keep its rows in memory.
 
         def solve(rows: Interactions) -> Ranker:
             scorer = cls.solve_on(config, rows, job.threads)

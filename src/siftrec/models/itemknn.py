@@ -16,7 +16,7 @@ from siftrec.common.compiled import compiled
 from siftrec.common.options import Search
 from siftrec.common.threads import even_spans, in_parallel
 from siftrec.data.interactions import Floats, Indices, Interactions
-from siftrec.models.weighting import ItemToItem
+from siftrec.models.weighting import ItemToItem, by_activity
 from siftrec.scoring.scorers import Neighbours
 
 
@@ -44,7 +44,7 @@ class ItemKNN(ItemToItem):
         rows, config, weights = self.rows, self.config, self.evidence().data
         by_item = rows.matrix_of(np.arange(len(rows))).tocsc()
         sizes = np.maximum(np.bincount(rows.items, weights, rows.n_items), 1e-6).astype(np.float32)
-        votes = weights * (np.maximum(rows.user_counts, 1) ** -float(config.activity))[rows.users]
+        votes = weights * by_activity(rows, config.activity)
         votes = (votes * (weights.sum(dtype=float) / votes.sum())).astype(np.float32)
         is_ordered = config.proximity or config.direction
         places = rows.later_rows if is_ordered else np.zeros(len(rows), np.int64)

@@ -6,11 +6,9 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from siftrec.common.options import Search
-from siftrec.data.interactions import Interactions, Visits
+from siftrec.data.interactions import Visits
 from siftrec.models.popularity import Popularity
 from siftrec.models.weighting import by_age
-
-NEEDS_TIMES = "it needs times, and the data has none"
 
 
 class Recent(Popularity):
@@ -20,11 +18,7 @@ class Recent(Popularity):
         half_life: Annotated[PositiveFloat, Search(0.01, 1, log=True)] = 0.1
         """A row's weight halves each time this share of all rows has come after it."""
 
-    @classmethod
-    def obstacle(cls, config: Config, train: Interactions) -> str | None:
-        if train.times is None:
-            return NEEDS_TIMES
-        return super().obstacle(config, train)
+    needs_times = True
 
     def row_weights(self) -> np.ndarray:
         return super().row_weights() * by_age(self.rows, self.config.half_life)

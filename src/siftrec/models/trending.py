@@ -14,9 +14,8 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from siftrec.common.options import Search
 from siftrec.data.durations import DAY
-from siftrec.data.interactions import Interactions, Visits
+from siftrec.data.interactions import Visits
 from siftrec.models.popularity import Popularity
-from siftrec.models.recent import NEEDS_TIMES
 from siftrec.scoring.scorers import Popular
 
 MOST_HALVINGS, OLDEST = 30, 1e6
@@ -33,9 +32,7 @@ class Trending(Popularity):
         age_power: Annotated[NonNegativeFloat, Search(0, 2)] = 1
         """How far a young item is favoured over an old one with the same recent events."""
 
-    @classmethod
-    def obstacle(cls, config: Config, train: Interactions) -> str | None:
-        return NEEDS_TIMES if train.times is None else super().obstacle(config, train)
+    needs_times = True
 
     def solve(self) -> Popular:
         rows, births = self.rows, np.full(self.rows.n_items, self.rows.now, float)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import NonNegativeFloat, field_validator
@@ -37,9 +37,12 @@ class BySignal(Options):
 
 class WeighsRows(ClosedForm):
     Config = BySignal
+    needs_times: ClassVar[bool] = False
 
     @classmethod
     def obstacle(cls, config: Any, train: Interactions) -> str | None:
+        if cls.needs_times and train.times is None:
+            return "it needs times, and the data has none"
         for name in (config.event_weights or {}).keys() - train.type_names:
             return f"event_weights names {name!r}, which is not among the data's event types"
         if config.signal_power and not train.has_signal:
@@ -112,6 +115,11 @@ def weighting_of(rows: Interactions, config: BySignal) -> Weighting:
         has_type = np.arange(1, 2 ** len(of_types))[:, None] >> np.arange(len(of_types)) & 1
         weighting = replace(weighting, by_types=np.append(1.0, (has_type * of_types).max(1)))
     return weighting
+
+
+def by_activity(rows: Interactions, activity: float) -> np.ndarray:
+    """For each row, its user's number of rows to the power of minus `activity`."""
+    return (np.maximum(rows.user_counts, 1) ** -float(activity))[rows.users]
 
 
 def by_age(rows: Interactions, half_life: float, times: np.ndarray | None = None) -> np.ndarray:

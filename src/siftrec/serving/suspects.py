@@ -16,9 +16,8 @@ from siftrec.evaluation.metrics import auc
 from siftrec.fitting.recipe import Recipe
 from siftrec.models.estimator import ClosedForm, Job
 from siftrec.models.itemknn import ItemKNN
-from siftrec.models.recent import Recent
 from siftrec.models.registry import MODELS
-from siftrec.models.trending import Trending
+from siftrec.models.weighting import WeighsRows
 from siftrec.scoring.query import Query
 from siftrec.scoring.ranking import Ranker, in_blocks
 from siftrec.scoring.saved import Saved
@@ -68,7 +67,7 @@ def _solver(saved: Saved, rows: Interactions) -> tuple[Spec[Any], Interactions]:
     )
     if card.built_in and issubclass(cls := MODELS.find(name), ClosedForm):
         spec: Spec[Any] = Spec.of(cls, **options)
-        is_by_age = card.baseline and cls in (Recent, Trending)
+        is_by_age = card.baseline and issubclass(cls, WeighsRows) and cls.needs_times
         if not (is_by_age or cls.obstacle(spec.config, rows)):
             return spec, rows
     return Spec.of(ItemKNN), rows

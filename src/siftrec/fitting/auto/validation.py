@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from siftrec.data.interactions import Floats, Indices, Interactions, Mask
-from siftrec.evaluation.backtest import Backtest, Window
+from siftrec.evaluation.backtest import Backtest
 from siftrec.evaluation.metrics import Ranks
 from siftrec.evaluation.statistics import Estimate
 from siftrec.evaluation.validation import DEPTH, FEWEST_USERS, USERS_ACROSS_MODELS
@@ -93,7 +93,7 @@ class ValidationScorer:
         return [Blend((s,), (1,), lift) for s, lift in zip(scorers, self.lifts, strict=True)]
 
     def lists(self, scorers: Scorers) -> Indices:
-        rankers = map(_ranker, self.lifted(scorers), self.backtest.windows)
+        rankers = map(Ranker, self.lifted(scorers), (w.rows for w in self.backtest.windows))
         return self.backtest.lists(rankers, DEPTH, self.threads).items
 
     def race(self, scorers: Scorers, rival: Scores | None) -> tuple[Indices, Scores]:
@@ -118,14 +118,8 @@ class ValidationScorer:
 
     @cached_property
     def _heats(self) -> tuple[Mask, Self, Self]:
-        users, first = (
-            self.backtest.users,
-            self.backtest.sample(int(FIRST_SHARE * len(self.backtest))),
-        )
+        users = self.backtest.users
+        first = self.backtest.sample(int(FIRST_SHARE * len(users)))
         is_first = np.isin(users, first.users)
         rest = self.backtest.only_users(users[~is_first])
         return is_first, replace(self, backtest=first), replace(self, backtest=rest)
-
-
-def _ranker(scorer: Scorer, window: Window) -> Ranker:
-    return Ranker(scorer, window.rows)
